@@ -1,0 +1,408 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The generic netlink interface of rdma_ktest.
+ *
+ * A listener or a client session belongs to the socket that made it and is
+ * torn down when that socket closes. No command blocks: each starts something,
+ * and the outcome is queued as a record for the owner to fetch.
+ *
+ *   client                               listener
+ *   CONNECT -> ID                        LISTEN -> ID
+ *     record OPENED (or CLOSED)            for each client, interleaved:
+ *   START                                    record OPENED
+ *     record RESULT, one per START           record RESULT ...
+ *   CLOSE or STOP                            record CLOSED
+ *     record CLOSED, the last              STOP
+ *                                          record STOPPED, the last
+ *
+ * CLOSED and STOPPED are queued after everything has been released.
+ *
+ * Numbers in this file are only ever added. Those of tests, parameters, flags,
+ * stages and codes are also used on the wire.
+ */
+#ifndef _UAPI_LINUX_RDMA_KTEST_H
+#define _UAPI_LINUX_RDMA_KTEST_H
+
+#include <linux/types.h>
+
+#define RKT_GENL_NAME		"rdma_ktest"
+#define RKT_GENL_VERSION	1
+
+#define RKT_DEFAULT_PORT	18520
+#define RKT_MAX_TOKEN		256
+#define RKT_MAX_MESSAGE		160		/* with its NUL */
+#define RKT_MAX_SIZE		(1U << 30)
+#define RKT_MAX_QUEUES		256
+#define RKT_MAX_DEPTH		4096
+#define RKT_MAX_POST_LIST	256
+#define RKT_MAX_INLINE		4096
+#define RKT_MAX_WARMUP		1000000
+#define RKT_MAX_ITERS		(1ULL << 48)
+#define RKT_MIN_TIMEOUT_MS	100
+#define RKT_MAX_TIMEOUT_MS	3600000
+
+/**
+ * enum rkt_cmd - commands; all but CAPS and LIST need CAP_NET_ADMIN
+ * @RKT_CMD_UNSPEC: unused
+ * @RKT_CMD_CAPS: replies with VERSION, TESTS, PARAM_MASK, FLAG_MASK, LIMITS
+ *	(a listener's defaults), STRICT and a CASE for each conformance case
+ * @RKT_CMD_LISTEN: takes PORT and optionally LOCAL_ADDR, SCOPE_ID, DEVICE,
+ *	IB_PORT, TOKEN, LIMITS, ONCE and CPUS; replies with ID and LIMITS. The
+ *	port is open when it returns. Without LOCAL_ADDR it serves every IPv4
+ *	and IPv6 address.
+ * @RKT_CMD_CONNECT: takes PEER_ADDR, PORT and optionally LOCAL_ADDR, SCOPE_ID,
+ *	DEVICE, IB_PORT, TOS, TOKEN, TIMEOUT_MS and CPUS; replies with ID
+ * @RKT_CMD_START: takes ID and PARAMS; owner only, one run at a time. ESHUTDOWN
+ *	means that the session is ending: its CLOSED record says why.
+ * @RKT_CMD_CLOSE: takes ID and optionally a FAULT with the client's own verdict
+ *	(CODE, STAGE, MESSAGE), which the listener shows; owner only. Says goodbye
+ *	once the current run is over. A session that sits idle for a minute is
+ *	dropped by its listener.
+ * @RKT_CMD_STOP: takes ID, or nothing to stop everything. A run in progress
+ *	yields a partial RESULT. It is done when LIST no longer shows the ID.
+ * @RKT_CMD_RESULTS: takes ID; owner only. Replies with the oldest record and
+ *	forgets it. With none queued the reply has no RECORD, and for a client
+ *	carries the same attributes as LIST.
+ * @RKT_CMD_LIST: dump of ID, KIND, STATE, PID, AGE_MS, PORT, LOCAL and, where
+ *	they apply, PEER, LISTENER, LIMITS, CLIENTS, SERVED, REFUSED, MEMORY, RUNS,
+ *	PARAMS and LIVE
+ * @RKT_CMD_EVENT: unicast to the owner with ID when a record is queued. It may
+ *	be lost, so poll RESULTS as well.
+ */
+enum rkt_cmd {
+	RKT_CMD_UNSPEC,
+	RKT_CMD_CAPS,
+	RKT_CMD_LISTEN,
+	RKT_CMD_CONNECT,
+	RKT_CMD_START,
+	RKT_CMD_CLOSE,
+	RKT_CMD_STOP,
+	RKT_CMD_RESULTS,
+	RKT_CMD_LIST,
+	RKT_CMD_EVENT,
+};
+
+enum rkt_attr {
+	RKT_A_UNSPEC,
+	RKT_A_PAD,
+	RKT_A_ID,		/* u32, never 0; a session's is the same on both hosts */
+	RKT_A_VERSION,		/* string, the module's release */
+	RKT_A_TESTS,		/* u64, bit n: enum rkt_test n exists */
+	RKT_A_PARAM_MASK,	/* u64, bit n: enum rkt_param n exists */
+	RKT_A_FLAG_MASK,	/* u32, the RKT_F_* that exist */
+	RKT_A_STRICT,		/* flag, loaded with strict=1 */
+	RKT_A_CASE,		/* nest of enum rkt_case_attr, repeated */
+	RKT_A_LOCAL_ADDR,	/* binary, 4 or 16 bytes; never loopback */
+	RKT_A_PEER_ADDR,	/* binary, 4 or 16 bytes; never loopback */
+	RKT_A_SCOPE_ID,		/* u32, interface index of a link-local address */
+	RKT_A_PORT,		/* u16, host order */
+	RKT_A_DEVICE,		/* string: fail if another device gets used */
+	RKT_A_IB_PORT,		/* u32: fail if another port gets used */
+	RKT_A_TOS,		/* u8 */
+	RKT_A_TOKEN,		/* binary, 1 to RKT_MAX_TOKEN bytes */
+	RKT_A_TIMEOUT_MS,	/* u32, longest time without progress; 5000 */
+	RKT_A_CPUS,		/* binary, array of u32: the CPUs for workers, in turn */
+	RKT_A_ONCE,		/* flag: admit one session, refuse the rest */
+	RKT_A_LIMITS,		/* nest of enum rkt_limit_attr */
+	RKT_A_PARAMS,		/* nest of enum rkt_param */
+	RKT_A_FAULT,		/* nest of enum rkt_fault_attr */
+	RKT_A_RECORD,		/* u32, enum rkt_record_type */
+	RKT_A_LOCAL,		/* nest of enum rkt_end_attr */
+	RKT_A_PEER,		/* nest of enum rkt_end_attr */
+	RKT_A_RESULT,		/* nest of enum rkt_result_attr */
+	RKT_A_LIVE,		/* nest of enum rkt_result_attr: OPS, BYTES, NS so far */
+	RKT_A_KIND,		/* u32, enum rkt_kind */
+	RKT_A_STATE,		/* u32, enum rkt_state */
+	RKT_A_PID,		/* u32, the process that made it */
+	RKT_A_AGE_MS,		/* u64 */
+	RKT_A_LISTENER,		/* u32, ID of a server session's listener */
+	RKT_A_CLIENTS,		/* u32, a listener's sessions now */
+	RKT_A_SERVED,		/* u64, sessions it has admitted */
+	RKT_A_REFUSED,		/* u64, connections it has refused */
+	RKT_A_MEMORY,		/* u64, bytes reserved now */
+	RKT_A_RUNS,		/* u32, runs a session has started */
+
+	__RKT_A_MAX
+};
+
+#define RKT_A_MAX (__RKT_A_MAX - 1)
+
+/**
+ * enum rkt_record_type - what RESULTS returned; ID is that of the session
+ * @RKT_RECORD_UNSPEC: unused
+ * @RKT_RECORD_OPENED: LOCAL and PEER, and for a client the listener's LIMITS
+ * @RKT_RECORD_RESULT: PARAMS, RESULT and, unless the run passed, FAULT. A FAULT
+ *	with RKT_CODE_UNSUPPORTED is a skip.
+ * @RKT_RECORD_CLOSED: what is known of LOCAL and PEER, and a FAULT unless the
+ *	session ended with a plain goodbye. It comes without an OPENED if the
+ *	session never opened.
+ * @RKT_RECORD_REFUSED: PEER and FAULT of a connection that a listener turned
+ *	away, with the listener's ID; only a few are kept
+ * @RKT_RECORD_STOPPED: the listener is gone, with its ID and the FAULT that
+ *	ended it
+ */
+enum rkt_record_type {
+	RKT_RECORD_UNSPEC,
+	RKT_RECORD_OPENED,
+	RKT_RECORD_RESULT,
+	RKT_RECORD_CLOSED,
+	RKT_RECORD_REFUSED,
+	RKT_RECORD_STOPPED,
+};
+
+enum rkt_kind {
+	RKT_KIND_UNSPEC,
+	RKT_KIND_LISTENER,
+	RKT_KIND_CLIENT,
+	RKT_KIND_SERVER,
+};
+
+enum rkt_state {
+	RKT_STATE_UNSPEC,
+	RKT_STATE_LISTENING,
+	RKT_STATE_CONNECTING,
+	RKT_STATE_IDLE,
+	RKT_STATE_RUNNING,
+	RKT_STATE_STOPPING,
+};
+
+enum rkt_limit_attr {
+	RKT_LIMIT_UNSPEC,
+	RKT_LIMIT_PAD,
+	RKT_LIMIT_CLIENTS,	/* u32, sessions at once */
+	RKT_LIMIT_QUEUES,	/* u32, queues of one run */
+	RKT_LIMIT_MEMORY,	/* u64, bytes for all sessions together */
+	RKT_LIMIT_DURATION_MS,	/* u64, length of one run */
+
+	__RKT_LIMIT_MAX
+};
+
+#define RKT_LIMIT_MAX (__RKT_LIMIT_MAX - 1)
+
+/* One end of a session. A peer's strings are its own words: escape them. */
+enum rkt_end_attr {
+	RKT_END_UNSPEC,
+	RKT_END_HOST,		/* string */
+	RKT_END_KERNEL,		/* string */
+	RKT_END_VERSION,	/* string, the module's release */
+	RKT_END_DEVICE,		/* string */
+	RKT_END_IB_PORT,	/* u32 */
+	RKT_END_ADDR,		/* binary, 4 or 16 bytes */
+	RKT_END_GID,		/* binary, 16 bytes */
+	RKT_END_GID_INDEX,	/* u32 */
+	RKT_END_LINK,		/* u32, enum rkt_link */
+	RKT_END_PATH_MTU,	/* u32, bytes: the connection's, capped by PORT_MTU */
+	RKT_END_PORT_MTU,	/* u32, bytes: the port's active MTU */
+	RKT_END_MAX_SIZE,	/* u32, the largest buffer the device can use */
+
+	__RKT_END_MAX
+};
+
+#define RKT_END_MAX (__RKT_END_MAX - 1)
+
+enum rkt_link {
+	RKT_LINK_UNSPEC,
+	RKT_LINK_IB,
+	RKT_LINK_ROCE_V1,
+	RKT_LINK_ROCE_V2,
+	RKT_LINK_IWARP,
+};
+
+enum rkt_test {
+	RKT_TEST_UNSPEC,
+	RKT_TEST_PING,
+	RKT_TEST_SEND_LAT,
+	RKT_TEST_WRITE_LAT,
+	RKT_TEST_READ_LAT,
+	RKT_TEST_ATOMIC_LAT,
+	RKT_TEST_SEND_BW,
+	RKT_TEST_WRITE_BW,
+	RKT_TEST_READ_BW,
+	RKT_TEST_IO,
+	RKT_TEST_REG,
+	RKT_TEST_CONNECT,
+	RKT_TEST_VERBS,
+
+	__RKT_TEST_MAX
+};
+
+enum rkt_transport {
+	RKT_TRANSPORT_RC,
+	RKT_TRANSPORT_UD,
+
+	__RKT_TRANSPORT_MAX
+};
+
+enum rkt_poll {
+	RKT_POLL_AUTO,		/* the test chooses */
+	RKT_POLL_DIRECT,
+	RKT_POLL_SOFTIRQ,
+	RKT_POLL_WORKQUEUE,
+	RKT_POLL_UNBOUND,
+
+	__RKT_POLL_MAX
+};
+
+/*
+ * What to run. Every parameter is a u64. TEST is required; an absent one is 0
+ * unless a default is given. One that the test has no use for must be left at
+ * its default, or START fails with EINVAL.
+ */
+enum rkt_param {
+	RKT_PARAM_UNSPEC,
+	RKT_PARAM_PAD,
+	RKT_PARAM_TEST,		/* enum rkt_test */
+	RKT_PARAM_TRANSPORT,	/* enum rkt_transport; UD: ping, send-lat, send-bw */
+	RKT_PARAM_SIZE,		/* bytes; 0 for connect and verbs, 8 for atomic-lat */
+	RKT_PARAM_ITERS,	/* operations per queue; this or DURATION_MS */
+	RKT_PARAM_DURATION_MS,
+	RKT_PARAM_WARMUP,	/* uncounted operations per queue; RC *-lat, *-bw, io, reg */
+	RKT_PARAM_QUEUES,	/* default 1 */
+	RKT_PARAM_DEPTH,	/* *-bw, io; default 1 */
+	RKT_PARAM_POST_LIST,	/* *-bw: requests per post, at most DEPTH; default 1 */
+	RKT_PARAM_CQ_MOD,	/* *-bw: requests per completion, at most DEPTH; default 1 */
+	RKT_PARAM_INLINE,	/* send-*, write-*: largest size to send inline */
+	RKT_PARAM_POLL,		/* enum rkt_poll, at the client */
+	RKT_PARAM_PEER_POLL,	/* enum rkt_poll, at the server */
+	RKT_PARAM_FLAGS,	/* RKT_F_* */
+	RKT_PARAM_SEED,		/* of the data pattern; 0 picks one at random */
+	RKT_PARAM_SIZE_MIN,	/* io: sizes range from this to SIZE; 0 for SIZE only */
+	RKT_PARAM_READ_PERCENT,	/* io */
+	RKT_PARAM_CAPSULE,	/* io: writes up to this size ride in the request */
+	RKT_PARAM_CASE,		/* verbs: RKT_CASE_ID of the case to run */
+
+	__RKT_PARAM_MAX
+};
+
+#define RKT_PARAM_MAX (__RKT_PARAM_MAX - 1)
+
+#define RKT_F_VERIFY		(1U << 0)	/* ping, *-lat, *-bw, io */
+#define RKT_F_BIDIRECTIONAL	(1U << 1)	/* *-bw */
+#define RKT_F_REMOTE_INV	(1U << 2)	/* RC ping, io: reply with SEND_WITH_INV */
+#define RKT_F_READ_INV		(1U << 3)	/* RC ping: the server uses READ_WITH_INV */
+#define RKT_F_LOCAL_DMA_KEY	(1U << 4)	/* RC ping: the server registers only if it must */
+#define RKT_F_CMP_SWAP		(1U << 5)	/* atomic-lat: not fetch-add */
+#define RKT_F_SRQ		(1U << 6)	/* io: the server receives on an SRQ */
+#define RKT_F_POOL_CQ		(1U << 7)	/* io: CQs from ib_core's pool, where possible */
+#define RKT_F_SCATTER		(1U << 8)	/* io: scattered pages, unaligned head and tail */
+#define RKT_F_LAZY_INV		(1U << 9)	/* io: LOCAL_INV chained before the next REG_MR */
+
+enum rkt_case_attr {
+	RKT_CASE_UNSPEC,
+	RKT_CASE_ID,		/* u32 */
+	RKT_CASE_NAME,		/* string */
+	RKT_CASE_EXPECTED,	/* string, what the specification asks for */
+	RKT_CASE_TRANSPORT,	/* u32, enum rkt_transport to run it on */
+	RKT_CASE_PROVOKES,	/* flag: it causes an error on purpose */
+
+	__RKT_CASE_MAX
+};
+
+#define RKT_CASE_MAX (__RKT_CASE_MAX - 1)
+
+/* Counts are summed over queues, directions and both ends, without warm-up. */
+enum rkt_result_attr {
+	RKT_RESULT_UNSPEC,
+	RKT_RESULT_PAD,
+	RKT_RESULT_OPS,		/* u64; on UD, what arrived */
+	RKT_RESULT_BYTES,	/* u64 */
+	RKT_RESULT_NS,		/* u64, without set-up */
+	RKT_RESULT_VERIFIED,	/* u64, those of BYTES that were compared */
+	RKT_RESULT_SENT,	/* u64, UD only */
+	RKT_RESULT_DUPLICATED,	/* u64, UD only */
+	RKT_RESULT_REORDERED,	/* u64, UD only */
+	RKT_RESULT_CPU_NS,	/* u64, used by the local workers */
+	RKT_RESULT_HOST_CPU_NS,	/* u64, used by the whole local host; tick-based */
+	RKT_RESULT_PEER_CPU_NS,	/* u64 */
+	RKT_RESULT_PEER_HOST_CPU_NS, /* u64 */
+	RKT_RESULT_SETUP_NS,	/* u64 */
+	RKT_RESULT_MEMORY,	/* u64, bytes reserved at this end */
+	RKT_RESULT_LATENCY,	/* nest of enum rkt_timing_attr; at the client only */
+	RKT_RESULT_PHASE,	/* nest of enum rkt_timing_attr with NAME, repeated */
+	RKT_RESULT_OBSERVED,	/* string: what a conformance case saw */
+
+	__RKT_RESULT_MAX
+};
+
+#define RKT_RESULT_MAX (__RKT_RESULT_MAX - 1)
+
+enum rkt_timing_attr {
+	RKT_TIMING_UNSPEC,
+	RKT_TIMING_PAD,
+	RKT_TIMING_NAME,	/* string */
+	RKT_TIMING_COUNT,	/* u64 */
+	RKT_TIMING_MIN,		/* u64, ns, exact */
+	RKT_TIMING_MAX_NS,	/* u64, ns, exact */
+	RKT_TIMING_SUM,		/* u64, ns */
+	RKT_TIMING_BUCKETS,	/* binary, ascending struct rkt_bucket; up to 40 KiB */
+
+	__RKT_TIMING_MAX
+};
+
+#define RKT_TIMING_MAX (__RKT_TIMING_MAX - 1)
+
+/* @count samples lay within 0.8% of @ns. Only 4-byte aligned in a message. */
+struct rkt_bucket {
+	__u64 ns;
+	__u64 count;
+};
+
+enum rkt_fault_attr {
+	RKT_FAULT_UNSPEC,
+	RKT_FAULT_CODE,		/* u32, enum rkt_code */
+	RKT_FAULT_STAGE,	/* u32, enum rkt_stage */
+	RKT_FAULT_PEER,		/* flag: the peer reported it; escape MESSAGE */
+	RKT_FAULT_MESSAGE,	/* string */
+	RKT_FAULT_ERRNO,	/* u32, positive */
+	RKT_FAULT_WC_STATUS,	/* u32, enum ib_wc_status */
+	RKT_FAULT_VENDOR_ERR,	/* u32 */
+	RKT_FAULT_OFFSET,	/* u32, the first bad byte of a mismatch */
+
+	__RKT_FAULT_MAX
+};
+
+#define RKT_FAULT_MAX (__RKT_FAULT_MAX - 1)
+
+enum rkt_stage {
+	RKT_STAGE_SETUP,
+	RKT_STAGE_ADDRESS,
+	RKT_STAGE_ROUTE,
+	RKT_STAGE_CONNECT,
+	RKT_STAGE_NEGOTIATE,
+	RKT_STAGE_TRANSFER,
+	RKT_STAGE_VERIFY,
+
+	__RKT_STAGE_MAX
+};
+
+enum rkt_code {
+	RKT_CODE_OK,
+	RKT_CODE_UNSUPPORTED,	/* a device cannot do this: a skip */
+	RKT_CODE_NO_DEVICE,	/* no RDMA device has the source address */
+	RKT_CODE_WRONG_DEVICE,	/* not the DEVICE or IB_PORT that was asked for */
+	RKT_CODE_UNREACHABLE,	/* no route, or no neighbour answers */
+	RKT_CODE_NO_LISTENER,
+	RKT_CODE_REJECTED,	/* by something that is not this module */
+	RKT_CODE_NO_RESPONSE,	/* a deadline, or exhausted retries */
+	RKT_CODE_PEER_GONE,
+	RKT_CODE_DEVICE_REMOVED,
+	RKT_CODE_BUSY,
+	RKT_CODE_LIMIT,
+	RKT_CODE_TOKEN,
+	RKT_CODE_VERSION,
+	RKT_CODE_PROTOCOL,	/* the peer broke the protocol, or speaks another */
+	RKT_CODE_TOO_LARGE,
+	RKT_CODE_NO_MEMORY,
+	RKT_CODE_DRIVER,	/* a verb or an rdma_cm call failed */
+	RKT_CODE_COMPLETION,	/* a work request completed in error */
+	RKT_CODE_DATA_MISMATCH,
+	RKT_CODE_LOSS,		/* the client's verdict, given with CLOSE */
+	RKT_CODE_THRESHOLD,	/* likewise */
+	RKT_CODE_INTERRUPTED,	/* STOP, or the owner's socket closed */
+	RKT_CODE_NONCONFORMING,	/* a conformance case saw something else */
+	RKT_CODE_STRICT,	/* strict mode caught the module breaking a rule */
+
+	__RKT_CODE_MAX
+};
+
+#endif /* _UAPI_LINUX_RDMA_KTEST_H */
