@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# make [O=dir] [all|install|clean]. WERROR= lets a newer compiler's warnings pass.
+
+src	:= $(patsubst %/,%,$(dir $(abspath $(lastword $(MAKEFILE_LIST)))))
+O	?= .
+PREFIX	?= /usr/local
+BINDIR	?= $(PREFIX)/bin
+MANDIR	?= $(PREFIX)/share/man
+BASHDIR	?= $(PREFIX)/share/bash-completion/completions
+
+include $(src)/flags.mk
+
+OBJS := $(patsubst $(src)/%.c,$(O)/%.o,$(TOOL_SRCS))
+
+all: $(O)/rdmactl
+
+$(O)/rdmactl: $(OBJS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+$(O)/%.o: $(src)/%.c $(src)/flags.mk $(wildcard $(src)/../dkms.conf) | libraries
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+libraries:
+	@$(PKG_CONFIG) --print-errors --exists $(TOOL_PKGS) || { \
+		echo "rdmactl needs pkg-config and the headers of libnl-3 (genl, route)," \
+		     "json-c and libsmartcols" >&2; exit 1; }
+
+install: all
+	install -D -m 755 $(O)/rdmactl "$(DESTDIR)$(BINDIR)/rdmactl"
+	install -D -m 644 $(src)/../Documentation/rdmactl.8 "$(DESTDIR)$(MANDIR)/man8/rdmactl.8"
+	install -D -m 644 $(src)/completion/rdmactl.bash "$(DESTDIR)$(BASHDIR)/rdmactl"
+
+clean:
+	$(RM) $(O)/rdmactl $(OBJS) $(OBJS:.o=.d)
+
+# For linters, which must see the sources as the compiler does.
+print-cflags:
+	@echo '$(TOOL_CFLAGS)'
+
+-include $(OBJS:.o=.d)
+
+.PHONY: all libraries install clean print-cflags

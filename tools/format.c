@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Figures for people. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "format.h"
+
+struct text format(const char *fmt, ...)
+{
+	struct text t;
+	va_list ap;
+
+	va_start(ap, fmt);
+	vsnprintf(t.s, sizeof(t.s), fmt, ap);
+	va_end(ap);
+	return t;
+}
+
+/* Decimal places that give three significant digits. */
+static int places(double n)
+{
+	if (n == 0 || n >= 99.95)
+		return 0;
+	if (n >= 9.995)
+		return 1;
+	return n >= 0.9995 ? 2 : 3;
+}
+
+static struct text scaled(double n, double step, const char *const *prefix, const char *unit)
+{
+	for (; n >= step - 0.5 && prefix[1]; prefix++)
+		n /= step;
+	return format("%.*f %s%s", places(n), n, *prefix, unit);
+}
+
+struct text format_size(uint64_t bytes)
+{
+	static const char *const suffix[] = { "", "K", "M", "G", "T" };
+	size_t i = 0;
+
+	for (; bytes && !(bytes % KIB) && i + 1 < ARRAY_SIZE(suffix); i++)
+		bytes /= KIB;
+	return format("%" PRIu64 "%s", bytes, suffix[i]);
+}
+
+struct text format_duration(uint64_t ns)
+{
+	static const struct {
+		const char *name;
+		uint64_t next;
+	} units[] = {
+		{ "ns", 1000 }, { "us", 1000 }, { "ms", 1000 }, { "s", 60 }, { "m", 60 }, { "h", 0 }
+	};
+	size_t i = 0;
+
+	if (!ns)
+		return format("0s");
+	for (; units[i].next && !(ns % units[i].next); i++)
+		ns /= units[i].next;
+	return format("%" PRIu64 "%s", ns, units[i].name);
+}
+
+struct text format_bytes(double bytes)
+{
+	static const char *const prefix[] = { "", "Ki", "Mi", "Gi", "Ti", "Pi", NULL };
+
+	return bytes < KIB ? format("%.0f B", bytes) : scaled(bytes, KIB, prefix, "B");
+}
+
+struct text format_time(double ns)
+{
+	static const char *const prefix[] = { "n", "u", "m", "", NULL };
+
+	return scaled(ns, 1000, prefix, "s");
+}
+
+struct text format_scaled(double n, const char *unit)
+{
+	static const char *const prefix[] = { "", "k", "M", "G", NULL };
+
+	return scaled(n, 1000, prefix, unit);
+}
+
+struct text format_bit_rate(double bits_per_second)
+{
+	return format_scaled(bits_per_second, "b/s");
+}
+
+struct text format_bandwidth(double bytes_per_second)
+{
+	double gbits = bytes_per_second * 8 / 1e9, mib = bytes_per_second / MIB;
+
+	/* Gb/s for as long as it has digits to show, so that rows compare at a glance. */
+	if (gbits >= 0.1)
+		return format("%.*f Gb/s (%.*f MiB/s)", places(gbits), gbits, places(mib), mib);
+	return format("%s (%.*f MiB/s)", format_bit_rate(bytes_per_second * 8).s, places(mib), mib);
+}
+
+struct text format_id(uint32_t id)
+{
+	return format("%08" PRIx32, id);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Values as people type them. Each parser returns NULL, or a static phrase that
+ * says what is wrong with @s. None rounds: what cannot be held exactly is refused.
+ */
+#ifndef RDMACTL_PARSE_H
+#define RDMACTL_PARSE_H
+
+#include "util.h"
+
+#define PERCENT		10000000ULL	/* shares are in parts per billion */
+#define MAX_CPUS	8192
+
+struct endpoint {
+	char host[256];		/* a name or an address, with any %zone */
+	uint16_t port;		/* 0 if none was written */
+};
+
+struct cpu_list {
+	uint32_t *cpu;		/* allocated */
+	size_t count;
+};
+
+const char *parse_count(const char *s, uint64_t *n);
+const char *parse_size(const char *s, uint64_t *bytes);
+/* SIZE, MIN-MAX or MIN..MAX; *@min is 0 for a single size. */
+const char *parse_size_range(const char *s, uint64_t *min, uint64_t *max);
+const char *parse_duration(const char *s, uint64_t *ns);
+const char *parse_rate(const char *s, uint64_t *bits_per_second);
+const char *parse_percent(const char *s, uint64_t *share);
+const char *parse_id(const char *s, uint32_t *id);
+const char *parse_cpus(const char *s, struct cpu_list *list);
+const char *parse_endpoint(const char *s, struct endpoint *ep);
+
+/* Names the typographic dash, quote or space in @s, if there is one. */
+const char *parse_pasted(const char *s);
+/* Compares without regard to case, and takes '_' for '-'. */
+bool same_word(const char *a, const char *b);
+/* The edit distance between two words, for suggestions. */
+unsigned int word_distance(const char *a, const char *b);
+
+#endif
