@@ -1,0 +1,206 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The lab proper: two QEMU guests on one cable, and the faults that can be staged there."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import build
+from .agent import Message, Process
+from .frames import ROCE_PORT, Frame
+from .host import Change, Host
+from .kernels import KERNELS
+from .lab import PORT, Lab
+from .qemu import Machine, make_link
+from .relay import BitFlip, Relay, Rule
+from .snapshot import Snapshot, snapshot
+from .turns import turn
+
+STOCK_SETUPS = ("6.1-rxe", "6.12-rxe", "6.12-siw")
+DEBUG_SETUPS = ("debug-rxe", "debug-siw")
+SETUPS = STOCK_SETUPS + DEBUG_SETUPS
+NAMES = ("server", "client")
+MTU = 9000
+KMEMLEAK = "/sys/kernel/debug/kmemleak"
+KMEMLEAK_MIN_AGE = 5
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    snapshot: Snapshot
+    stage: Path
+
+
+@contextmanager
+def prepared(name: str, cpus: int | None = None) -> Iterator[Setup]:
+    """Build all that a set-up needs, and only then wait for our turn."""
+    kernel = KERNELS[name.split("-")[0]]()
+    with tempfile.TemporaryDirectory(prefix="rdmactl-lab-") as stage:
+        build.stage(kernel, Path(stage))
+        saved = snapshot(kernel, cpus or (2 if name in DEBUG_SETUPS else 1))
+        with turn():
+            yield Setup(name, saved, Path(stage))
+
+
+class Guests(Lab):
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.kernel, self.driver = setup.name.split("-")
+        self.debug = setup.name in DEBUG_SETUPS
+        self.add_link = f"rdma link add {self.driver}0 type {self.driver} netdev eth0"
+        self.delete_link = f"rdma link delete {self.driver}0"
+        self.cable = dict(zip(NAMES, make_link(), strict=True))
+        self.machines: dict[str, Machine] = {}
+        self.relays: dict[str, Relay] = {}
+        try:
+            server, client = (self.make_host(name) for name in NAMES)
+            super().__init__(server, client, iwarp=self.driver == "siw")
+            self.has_module = any(setup.stage.glob("usr/lib/modules/*/updates/rdma_ktest.ko"))
+            self.has_product = self.has_module and any(setup.stage.glob("usr/local/bin/rdmactl"))
+            self.bring_up(*self.hosts)
+        except BaseException:
+            self.close()
+            raise
+
+    def launch(self, name: str) -> Machine:
+        saved = self.setup.snapshot
+        machine = Machine(
+            name, saved.hardware, self.cable[name], self.setup.stage, saved.arguments()
+        )
+        machine.agent.patience = 3 if self.debug else 1
+        self.machines[name] = machine
+        self.relays[name] = Relay(machine)
+        return machine
+
+    def make_host(self, name: str) -> Host:
+        number = NAMES.index(name) + 1
+        host = Host(self.launch(name).agent, f"192.0.2.{number}", f"{self.driver}0")
+        host.address6 = f"2001:db8::{number}"
+        host.link_local = f"fe80::ff:fe00:{number}"
+        host.interface = "eth0"
+        return host
+
+    def start_network(self, host: Host) -> Process:
+        return host.start_sh(f"""ip -batch - <<-END
+\t\tlink set eth0 address 02:00:00:00:00:0{NAMES.index(host.name) + 1} mtu {MTU} up
+\t\taddress add {host.address}/24 dev eth0
+\t\taddress add {host.address6}/64 dev eth0
+\t\tEND
+\t\t{self.add_link}
+\t\t{"modprobe rdma_ktest" if self.has_module else ""}""")
+
+    def bring_up(self, *hosts: Host) -> None:
+        for host in hosts:
+            self.setup.snapshot.resume(self.machines[host.name])
+        for process in [host.start(f"/enter {host.name} {time.time():.0f}") for host in hosts]:
+            process.agent.answer(process)
+        for host in hosts:
+            host.agent.answer(host.agent.request(Message.ENTER, "switch root", os.urandom(32)))
+        for process in [self.start_network(host) for host in hosts]:
+            process.agent.answer(process)
+        self.assert_no_splat()
+
+    def relay(self, to: Host, rule: Rule) -> Change:
+        """Pass every frame bound for @to through @rule."""
+        relay = self.relays[to.name]
+        relay.add(rule)
+        return to.defer(lambda: relay.remove(rule))
+
+    def capture(self, *to: Host) -> list[Frame]:
+        """A list that grows by each frame bound for the given hosts, or for either."""
+        frames: list[Frame] = []
+
+        def record(frame: Frame) -> list[Frame]:
+            frames.append(frame)
+            return [frame]
+
+        for host in to or self.hosts:
+            self.relay(host, record)
+        return frames
+
+    def flip_bit(self, to: Host, after: int = 0, at_least: int = 1024) -> BitFlip:
+        flip = BitFlip(after, at_least)
+        self.relay(to, flip)
+        return flip
+
+    def block_rdma(self, *to: Host) -> Change:
+        """Drop RoCE, or iWARP on the default port, bound for the given hosts or for either."""
+
+        def drop(frame: Frame) -> list[Frame]:
+            return [] if PORT in frame.ports or frame.ports[1] == ROCE_PORT else [frame]
+
+        changes = [self.relay(host, drop) for host in to or self.hosts]
+
+        def unblock() -> None:
+            for change in changes:
+                change.undo()
+
+        return Change(unblock)
+
+    def set_mtu(self, host: Host, mtu: int) -> Change:
+        return host.change(f"ip link set eth0 mtu {mtu}", f"ip link set eth0 mtu {MTU}")
+
+    def remove_device(self, host: Host) -> Change:
+        return host.change(self.delete_link, self.add_link)
+
+    def unload(self, host: Host) -> Change:
+        return host.change("rmmod rdma_ktest", "modprobe rdma_ktest")
+
+    def reload(self, host: Host, parameters: str = "", ib_core: str = "") -> Change:
+        """Load the module, and the RDMA stack too if @ib_core is given, with parameters."""
+
+        def script(ours: str, core: str) -> str:
+            stack = f"""{self.delete_link}
+                rmmod rdma_ucm rdma_cm iw_cm ib_cm rdma_rxe
+                [ ! -e /sys/module/siw ] || rmmod siw
+                rmmod ib_uverbs ib_core
+                modprobe ib_core {core}
+                modprobe -a rdma_ucm {"siw" if self.iwarp else ""} rdma_rxe
+                {self.add_link}"""
+            return f"rmmod rdma_ktest\n{stack if ib_core else ''}\nmodprobe rdma_ktest {ours}"
+
+        return host.change(script(parameters, ib_core), script("", ""))
+
+    def power_off(self, host: Host) -> Change:
+        """Pull the plug. Undoing that brings the host back as new."""
+        if not host.agent.gone:
+            host.dmesg()
+        self.machines[host.name].close()
+        host.history.clear()
+        host.changes.clear()
+
+        def power_on() -> None:
+            host.agent = self.launch(host.name).agent
+            self.bring_up(host)
+
+        return host.defer(power_on)
+
+    def finish(self) -> None:
+        """Unload and delete the device, at which point ib_core notices leaked references."""
+        idle_since = time.monotonic()
+        self.both(f"{'rmmod rdma_ktest' if self.has_module else ''}\n{self.delete_link}")
+        if self.debug:
+            self.scan_for_leaks(idle_since)
+        super().finish()
+
+    def scan_for_leaks(self, idle_since: float) -> None:
+        # kmemleak reports an object once it is old enough and two scans found it unchanged.
+        self.both(f"echo scan >{KMEMLEAK}", timeout=60)
+        time.sleep(max(0, idle_since + KMEMLEAK_MIN_AGE + 1 - time.monotonic()))
+        scans = self.both(f"echo scan >{KMEMLEAK}; cat {KMEMLEAK}", timeout=60)
+        for host, scan in zip(self.hosts, scans, strict=True):
+            if scan.stdout:
+                # Loaded again, the module usually gets its old address, and so its symbols.
+                named = host.sh(f"modprobe rdma_ktest || :; head -n 80 {KMEMLEAK}")
+                raise AssertionError(f"{host.name} leaked memory:\n{named.stdout}")
+
+    def close(self) -> None:
+        for machine in self.machines.values():
+            machine.close()
+        for end in self.cable.values():
+            end.close()

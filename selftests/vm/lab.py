@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a test is given: two hosts, and the checks that follow every test."""
+
+import json
+import re
+import signal
+
+from .agent import Process
+from .host import Document, Host, Report
+
+PORT = 18520
+SPLAT = re.compile(
+    r"WARNING:|BUG[: ]|Oops|Call Trace:|UBSAN:|INFO: (task|rcu|trying)|detected stall"
+    r"|general protection fault|segfault at|traps: |waiting for \S+ to become free"
+)
+RESOURCES = ("pd", "cq", "qp", "mr", "cm_id", "srq", "ctx")
+
+
+class Listener:
+    """A listening "rdmactl run --json"."""
+
+    def __init__(self, host: Host, options: str) -> None:
+        self.process = host.start(f"rdmactl run {options} --json")
+        self.taken = 0
+        self.greeting = self.next()
+        assert self.greeting["kind"] == "listening", self.process
+
+    def next(self, timeout: float = 15) -> Document:
+        """Wait for the next document, which describes a session that has ended."""
+        output = self.process.output
+        self.process.until(lambda: output.count(b"\n") > self.taken, "a document", timeout)
+        document: Document = json.loads(output.split(b"\n")[self.taken])
+        self.taken += 1
+        return document
+
+    def stop(self) -> None:
+        self.process.signal(signal.SIGTERM)
+        self.process.wait(None)
+
+
+class Lab:
+    """Two hosts that have the module loaded. Guests adds the means to break them."""
+
+    def __init__(self, server: Host, client: Host, iwarp: bool) -> None:
+        self.server = server
+        self.client = client
+        self.hosts = (server, client)
+        self.iwarp = iwarp
+        self.has_product = True
+        self.baseline: dict[str, list[str]] = {host.name: [] for host in self.hosts}
+
+    def listen(self, options: str = "") -> Listener:
+        return Listener(self.server, options)
+
+    def start(self, arguments: str = "") -> Report:
+        """Start "rdmactl run SERVER @arguments --json" on the client."""
+        return self.client.start_rdmactl(f"run {self.server.address} {arguments}")
+
+    def run(self, arguments: str = "", status: int | None = 0, timeout: float = 30) -> Report:
+        return self.start(arguments).wait(status, timeout)
+
+    def start_busy(self, arguments: str = "ping -s 4K -D 5m") -> Report:
+        """Start a long run, and return once it has completed operations."""
+        report = self.start(arguments)
+
+        def moving() -> bool:
+            assert report.process.status is None, report
+            return any(session.get("ops") for session in self.client.rdmactl("list")["sessions"])
+
+        self.client.until(moving, "the run to get going")
+        return report
+
+    def within(self, seconds: float, process: Process, since: float | None = None) -> None:
+        """Hold an ended @process to a promised deadline; @since is a time.monotonic()."""
+        took = process.ended - (since or process.started)
+        allowed = seconds * process.agent.patience
+        assert took < allowed, f"took {took:.1f} s, not under {allowed:g} s: {process}"
+
+    def both(self, script: str, timeout: float = 30) -> list[Process]:
+        """Run a shell script on the two hosts at once."""
+        started = [host.start_sh(script) for host in self.hosts]
+        return [process.wait(timeout=timeout) for process in started]
+
+    def start_inventory(self, host: Host) -> list[Process]:
+        rdma = host.agent.spawn(["rdma", "-b", "-"], "rdma resource")
+        rdma.write("".join(f"resource show {kind}\n" for kind in RESOURCES).encode())
+        rdma.close_stdin()
+        if not self.has_product:
+            return [rdma]
+        return [rdma, host.agent.spawn(["rdmactl", "list", "--json"], "rdmactl list")]
+
+    def leftovers(self, host: Host, inventory: list[Process]) -> list[str]:
+        """The management QP and the pool of shared CQs are ib_core's, and stay."""
+        lines = inventory[0].wait().stdout.splitlines()
+        found = [line for line in lines if "[ib_core]" not in line]
+        for process in inventory[1:]:
+            listing = Report(process).wait()
+            found += map(json.dumps, listing["listeners"] + listing["sessions"])
+        return [line for line in found if line not in self.baseline[host.name]]
+
+    def assert_idle(self, *hosts: Host, timeout: float = 10) -> None:
+        """Wait until "rdmactl list" is empty and no RDMA object is left."""
+        inventories = [(host, self.start_inventory(host)) for host in hosts or self.hosts]
+        for host, inventory in inventories:
+            if self.leftovers(host, inventory):
+                self.await_idle(host, timeout)
+
+    def await_idle(self, host: Host, timeout: float) -> None:
+        left: list[str] = []
+
+        def idle() -> bool:
+            left[:] = self.leftovers(host, self.start_inventory(host))
+            return not left
+
+        try:
+            host.until(idle, "its RDMA objects to go", timeout)
+        except AssertionError as error:
+            raise AssertionError("\n".join([str(error), *left[:20]])) from None
+
+    def assert_no_splat(self) -> None:
+        for host in self.hosts:
+            for line in host.dmesg():
+                assert not SPLAT.search(line), f"{host.name}'s kernel complained: {line}"
+
+    def begin_test(self) -> None:
+        for host in self.hosts:
+            host.history.clear()
+            host.messages = []
+
+    def end_test(self) -> None:
+        """End what the test left running, undo its changes, and check what remains."""
+        running = [p for host in self.hosts for p in host.history if p.status is None]
+        for process in running:
+            process.signal(signal.SIGTERM)
+            process.signal(signal.SIGCONT)
+        for process in running:
+            process.wait(None)
+        for host in self.hosts:
+            while host.changes:
+                host.changes.pop().undo()
+        self.assert_idle()
+        self.assert_no_splat()
+
+    def finish(self) -> None:
+        """The checks after the last test."""
+        self.assert_no_splat()
+
+    def close(self) -> None:
+        for host in self.hosts:
+            host.agent.close()

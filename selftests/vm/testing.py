@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+"""How a test file declares its tests."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .guests import SETUPS
+
+Body = Callable[[Any], None]
+
+
+class Skip(Exception):
+    """Raised by a test, with the reason. It fails unless the test's "skips" lists the set-up."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    body: Body
+    setups: frozenset[str]
+    skips: frozenset[str]
+    portable: bool
+
+
+CASES: list[Case] = []
+
+
+def matching(words: str) -> frozenset[str]:
+    """The set-ups that any word names: in full, or by kernel, or by driver."""
+    found: set[str] = set()
+    for word in words.split():
+        named = {setup for setup in SETUPS if word in (setup, *setup.split("-"))}
+        if not named:
+            raise ValueError(f"'{word}' names none of {', '.join(SETUPS)}")
+        found |= named
+    return frozenset(found)
+
+
+def test(on: str = "rxe siw", skips: str = "", portable: bool = False) -> Callable[[Body], Body]:
+    """Declare a test, which takes the lab as its argument.
+
+    @on: the set-ups to run it on, as in "6.12-rxe debug"
+    @skips: those where it must raise Skip
+    @portable: it needs only what class Lab has and changes no setting, so it may run on
+        a user's own hosts
+    """
+
+    def declare(body: Body) -> Body:
+        name = f"{body.__module__.removeprefix('test_')}.{body.__name__}"
+        CASES.append(Case(name, body, matching(on), matching(skips), portable))
+        return body
+
+    return declare
