@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+DESTDIR ?=
+
+# Kbuild runs elsewhere, and not every shell expands the ~ of KDIR=~/linux.
+kdir := $(abspath $(patsubst ~/%,$(HOME)/%,$(KDIR)))
+kbuild = -C $(kdir) M=$(CURDIR)/kmod
+# Debian keeps the release that uname reports in this header alone.
+release = $(shell cut -d '"' -f 2 $(kdir)/include/generated/utsrelease.h)
+
+.PHONY: all module tool headers install install-module install-tool clean clean-module
+.PHONY: demo test test-unit test-debug lint bench help
+
+all: module tool
+
+module: headers
+	$(MAKE) $(kbuild) modules
+
+tool:
+	$(MAKE) -C tools
+
+headers:
+	@test -f $(kdir)/Makefile || { \
+		echo "No kernel headers in $(kdir). Do one of these:"; \
+		echo "  apt install linux-headers-$$(uname -r)     on Debian or Ubuntu"; \
+		echo "  dnf install kernel-devel-$$(uname -r)      on Fedora or RHEL"; \
+		echo "  make KDIR=DIR    to build for the kernel whose build directory is DIR"; \
+		echo "  make tool        to build only rdmactl"; \
+		echo "  make demo        to try it in two QEMU guests, which needs no headers"; \
+		exit 1; } >&2
+
+install: install-module install-tool
+
+install-module: module
+	install -D -m 644 kmod/rdma_ktest.ko "$(DESTDIR)/lib/modules/$(release)/updates/rdma_ktest.ko"
+	$(if $(DESTDIR),,depmod $(release))
+
+install-tool: tool
+	$(MAKE) -C tools install DESTDIR="$(if $(DESTDIR),$(destdir))" PREFIX="$(PREFIX)"
+
+destdir = $(if $(filter /%,$(firstword $(DESTDIR))),,$(CURDIR)/)$(DESTDIR)
+
+clean: clean-module
+	$(MAKE) -C tools clean
+	$(MAKE) -C selftests/unit clean
+	rm -rf build selftests/__pycache__ selftests/*/__pycache__
+
+# By hand, since Kbuild's own rule needs the headers.
+clean-module:
+	find kmod \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' -o -name '.*.cmd' \
+		-o -name '.*.d' -o -name Module.symvers -o -name modules.order \) -delete
+
+demo:
+	@selftests/install-packages demo
+	@selftests/demo
+
+test-unit:
+	@selftests/install-packages demo test
+	$(MAKE) -C selftests/unit O=$(CURDIR)/build/unit check
+
+test: test-unit
+	selftests/run $(TESTS)
+
+test-debug:
+	@selftests/install-packages demo test
+	selftests/run --setup debug $(TESTS)
+
+lint:
+	@selftests/install-packages demo lint
+	selftests/lint
+
+bench:
+	@selftests/install-packages demo test
+	selftests/bench/run $(BENCH)
+
+help:
+	@echo "make [KDIR=DIR]   build kmod/rdma_ktest.ko and tools/rdmactl (or: module, tool)"
+	@echo "make install      install both; honours DESTDIR and PREFIX"
+	@echo "make demo         run the default check between two QEMU guests"
+	@echo "make test         unit tests, then the selftests on stock kernels [TESTS=...]"
+	@echo "make test-debug   the selftests on a kernel with KASAN, lockdep and kmemleak"
+	@echo "make lint         run the linters"
+	@echo "make bench        compare with perftest"
+	@echo "make clean"
