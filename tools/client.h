@@ -7,6 +7,8 @@
 /* Each hook is optional. The objects are borrowed, and a hook may add keys to them. */
 struct client_hooks {
 	void *ctx;
+	/* Once, before the first attempt: @doc has "port" and the addresses known so far. */
+	void (*connecting)(void *ctx, struct json_object *doc);
 	/* The session is open and no test has run: @doc has "local" and "peer". */
 	void (*opened)(void *ctx, struct json_object *doc);
 	/* A few times a second: @row has the run's parameters and its counts so far. */
@@ -15,6 +17,8 @@ struct client_hooks {
 	void (*interval)(void *ctx, struct json_object *row, struct json_object *interval);
 	/* @row is complete and judged, and the next run has not started. */
 	void (*row)(void *ctx, struct json_object *doc, struct json_object *row);
+	/* The rows from index @first on are those of one test, which is over. */
+	void (*test_done)(void *ctx, struct json_object *doc, size_t first);
 };
 
 /*

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 #include "doc.h"
@@ -83,6 +84,21 @@ void obj_set_fmt(struct json_object *obj, const char *key, const char *fmt, ...)
 	va_start(ap, fmt);
 	obj_set_vfmt(obj, key, fmt, ap);
 	va_end(ap);
+}
+
+void obj_copy(struct json_object *obj, struct json_object *from, const char *key)
+{
+	obj_set(obj, key, json_object_get(obj_get(from, key)));
+}
+
+void obj_merge(struct json_object *obj, struct json_object *from)
+{
+	struct json_object_iter it;
+
+	if (!json_object_is_type(from, json_type_object))
+		return;
+	json_object_object_foreachC(from, it)
+		obj_copy(obj, from, it.key);
 }
 
 struct json_object *obj_child(struct json_object *obj, const char *key)
@@ -199,6 +215,17 @@ struct json_object *error_errno(const char *code, int err, const char *fmt, ...)
 	return error;
 }
 
+void doc_describe_host(struct json_object *doc)
+{
+	struct json_object *local = obj_child(doc, "local");
+	struct utsname host;
+
+	if (!obj_get(local, "host") && !uname(&host)) {
+		obj_set_str(local, "host", host.nodename);
+		obj_set_str(local, "kernel", host.release);
+	}
+}
+
 void doc_fail(struct json_object *doc, struct json_object *error)
 {
 	if (obj_get(doc, "error"))
@@ -225,7 +252,7 @@ void doc_conclude(struct json_object *doc)
 int doc_exit_status(struct json_object *doc)
 {
 	static const char *const cannot_run[] = {
-		"no-module", "permission", "no-device", "namespace", "module-version",
+		"no-module", "permission", "no-device", "namespace",
 	};
 	struct json_object *error = obj_get(doc, "error");
 

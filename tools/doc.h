@@ -24,6 +24,9 @@ void obj_set_bool(struct json_object *obj, const char *key, bool value);
 /* These two escape the string. */
 void obj_set_str(struct json_object *obj, const char *key, const char *value);
 __printf(3, 4) void obj_set_fmt(struct json_object *obj, const char *key, const char *fmt, ...);
+/* Shares the value at @key of @from, if there is one; obj_merge() shares them all. */
+void obj_copy(struct json_object *obj, struct json_object *from, const char *key);
+void obj_merge(struct json_object *obj, struct json_object *from);
 /* The object or array at @key, which is made if it is missing. */
 struct json_object *obj_child(struct json_object *obj, const char *key);
 struct json_object *obj_array(struct json_object *obj, const char *key);
@@ -48,6 +51,8 @@ __printf(1, 2) struct json_object *error_usage(const char *fmt, ...);
 /* The message is followed by strerror(@err). */
 __printf(3, 4) struct json_object *error_errno(const char *code, int err, const char *fmt, ...);
 
+/* Puts this host's name and kernel into "local", unless the module has. */
+void doc_describe_host(struct json_object *doc);
 /* Takes over @error, which may be NULL. The first failure is the one that stays. */
 void doc_fail(struct json_object *doc, struct json_object *error);
 /* Sets "status" from "error" and the rows. */

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RDMACTL_DECODE_H
+#define RDMACTL_DECODE_H
+
+#include <netlink/attr.h>
+
+#include "doc.h"
+
+/*
+ * Turns the attributes of one message from the module into an object, with the
+ * keys of Documentation/json.md where it has them. Strings are escaped. Unknown
+ * attributes, and any of the wrong length, are left out.
+ */
+struct json_object *decode_message(struct nlattr *attrs, int len);
+
+#endif

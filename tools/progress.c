@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The progress line. It needs no more of a terminal than a carriage return. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "text.h"
+
+static int shown;	/* columns in use */
+
+void progress_show(const char *fmt, ...)
+{
+	struct winsize size = {};
+	va_list ap;
+	char *line;
+	int len;
+
+	/* Not from the background, where it would overwrite the shell's prompt. */
+	if (!isatty(STDERR_FILENO) ||
+	    (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp()))
+		return;
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+	va_start(ap, fmt);
+	line = xvasprintf(fmt, ap);
+	va_end(ap);
+	len = (int)min_u64(strlen(line), (size.ws_col > 3 ? size.ws_col : 80) - 3);
+	fprintf(stderr, "\r%-*.*s", shown, len, line);
+	shown = len > shown ? len : shown;
+	free(line);
+}
+
+void progress_clear(void)
+{
+	/* The terminal may have echoed ^C behind the line. */
+	if (shown)
+		fprintf(stderr, "\r%*s\r", shown + 2, "");
+	shown = 0;
+}
