@@ -95,6 +95,7 @@ class Guests(Lab):
 \t\t{"modprobe rdma_ktest" if self.has_module else ""}""")
 
     def bring_up(self, *hosts: Host) -> None:
+        earlier = [len(host.messages) for host in hosts]
         for host in hosts:
             self.setup.snapshot.resume(self.machines[host.name])
         for process in [host.start(f"/enter {host.name} {time.time():.0f}") for host in hosts]:
@@ -104,6 +105,8 @@ class Guests(Lab):
         for process in [self.start_network(host) for host in hosts]:
             process.agent.answer(process)
         self.assert_no_splat()
+        for host, count in zip(hosts, earlier, strict=True):
+            del host.messages[count:]
 
     def relay(self, to: Host, rule: Rule) -> Change:
         """Pass every frame bound for @to through @rule."""

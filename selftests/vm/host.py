@@ -128,6 +128,11 @@ class Host:
     def rdmactl(self, arguments: str, status: int | None = 0, timeout: float = 30) -> Report:
         return self.start_rdmactl(arguments).wait(status, timeout)
 
+    def live_ops(self) -> int:
+        """What the runs now in progress have completed."""
+        sessions = self.rdmactl("list")["sessions"]
+        return sum(session.get("run", {}).get("ops", 0) for session in sessions)
+
     def until(self, condition: Callable[[], T], what: str, timeout: float = 15) -> T:
         """Poll until @condition returns something true, and return that."""
         deadline = time.monotonic() + timeout * self.agent.patience

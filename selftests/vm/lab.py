@@ -65,7 +65,7 @@ class Lab:
 
         def moving() -> bool:
             assert report.process.status is None, report
-            return any(session.get("ops") for session in self.client.rdmactl("list")["sessions"])
+            return self.client.live_ops() > 0
 
         self.client.until(moving, "the run to get going")
         return report

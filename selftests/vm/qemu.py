@@ -36,7 +36,8 @@ class Hardware:
     def arguments(self) -> list[str]:
         return [
             *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
-            *("-machine", "q35,sata=off,smbus=off,memory-backend=ram", "-m", MEMORY, "-smp", str(self.cpus)),
+            *("-machine", "q35,sata=off,smbus=off,memory-backend=ram"),
+            *("-m", MEMORY, "-smp", str(self.cpus)),
             *("-accel", self.accel, "-cpu", CPUS[self.accel]),
             *("-kernel", str(self.image), "-initrd", str(self.initramfs), "-append", CMDLINE),
             *("-serial", "stdio", "-mon", "chardev=qmp,mode=control"),
