@@ -5,12 +5,13 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import build
 from .agent import Message, Process
+from .cache import LabError
 from .frames import ROCE_PORT, Frame
 from .host import Change, Host
 from .kernels import KERNELS
@@ -182,6 +183,12 @@ class Guests(Lab):
             self.bring_up(host)
 
         return host.defer(power_on)
+
+    def note_failure(self) -> None:
+        for host in self.hosts:
+            with suppress(LabError, AssertionError):
+                argv = ["sh", "-c", "echo w >/proc/sysrq-trigger"]
+                host.agent.spawn(argv, "show blocked tasks").wait(timeout=3)
 
     def finish(self) -> None:
         """Unload and delete the device, at which point ib_core notices leaked references."""

@@ -141,6 +141,9 @@ class Lab:
         self.assert_idle()
         self.assert_no_splat()
 
+    def note_failure(self) -> None:
+        """A chance to get more into the kernel logs before they are shown."""
+
     def finish(self) -> None:
         """The checks after the last test."""
         self.assert_no_splat()

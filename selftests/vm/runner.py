@@ -11,7 +11,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from .cache import HERE, LabError
@@ -46,8 +46,11 @@ def show_evidence(lab: Lab, commands: int | None) -> None:
     for process in history[-commands:] if commands else history:
         comment(str(process))
     for host in lab.hosts:
-        with suppress(LabError):
-            host.dmesg()
+        try:
+            if not host.agent.gone:
+                host.dmesg()
+        except LabError as error:
+            comment(str(error))
         comment("\n".join(f"{host.name} kernel: {line}" for line in host.messages[:200]))
 
 
@@ -85,6 +88,7 @@ class Suite:
             skipped = action(lab)
         except Exception as error:
             comment(explain(error))
+            lab.note_failure()
             show_evidence(lab, None if self.options.verbose else 6)
             self.report(name, "failed", f"{time.monotonic() - started:.1f} s")
             self.close()
