@@ -306,3 +306,16 @@ struct json_object *decode_message(struct nlattr *attrs, int len)
 {
 	return decode(obj_new(), TABLE(message_fields), attrs, len);
 }
+
+uint32_t reply_id(struct json_object *reply)
+{
+	uint32_t id;
+
+	return parse_id(obj_str(reply, "id"), &id) ? 0 : id;
+}
+
+void reply_copy_ends(struct json_object *doc, struct json_object *reply)
+{
+	obj_merge(obj_child(doc, "local"), obj_get(reply, "local"));
+	obj_merge(obj_child(doc, "peer"), obj_get(reply, "peer"));
+}

@@ -13,4 +13,9 @@
  */
 struct json_object *decode_message(struct nlattr *attrs, int len);
 
+/* The "id" of a reply, or 0. */
+uint32_t reply_id(struct json_object *reply);
+/* Adds what a reply knows about the two ends to a "run" document. */
+void reply_copy_ends(struct json_object *doc, struct json_object *reply);
+
 #endif

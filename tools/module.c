@@ -75,7 +75,7 @@ static struct json_object *call_all(struct module *m, struct nl_msg *msg, const 
 	int err;
 
 	*replies = must(json_object_new_array());
-	err = netlink_call(&m->nl, msg, *replies, &why);
+	err = -netlink_call(&m->nl, msg, *replies, &why);
 	if (err) {
 		error = refusal(doing, err, why);
 		json_object_put(*replies);
@@ -99,7 +99,7 @@ static struct json_object *call(struct module *m, struct nl_msg *msg, const char
 
 struct json_object *module_open(struct module *m)
 {
-	int err = netlink_open(&m->nl);
+	int err = -netlink_open(&m->nl);
 
 	m->caps = NULL;
 	if (!err)
@@ -259,17 +259,4 @@ struct json_object *module_fetch(struct module *m, uint32_t id, struct json_obje
 struct json_object *module_list(struct module *m, struct json_object **entries)
 {
 	return call_all(m, request(RKT_CMD_LIST, 0), "list the sessions", entries);
-}
-
-uint32_t reply_id(struct json_object *reply)
-{
-	uint32_t id;
-
-	return parse_id(obj_str(reply, "id"), &id) ? 0 : id;
-}
-
-void reply_copy_ends(struct json_object *doc, struct json_object *reply)
-{
-	obj_merge(obj_child(doc, "local"), obj_get(reply, "local"));
-	obj_merge(obj_child(doc, "peer"), obj_get(reply, "peer"));
 }

@@ -4,6 +4,7 @@
 #define RDMACTL_MODULE_H
 
 #include "address.h"
+#include "decode.h"
 #include "netlink.h"
 #include "row.h"
 
@@ -36,10 +37,5 @@ struct json_object *module_stop(struct module *m, uint32_t id);
 /* The reply has no "record" if none is queued. */
 struct json_object *module_fetch(struct module *m, uint32_t id, struct json_object **reply);
 struct json_object *module_list(struct module *m, struct json_object **entries);
-
-/* The "id" of a reply, or 0. */
-uint32_t reply_id(struct json_object *reply);
-/* Adds what a reply knows about the two ends to a "run" document. */
-void reply_copy_ends(struct json_object *doc, struct json_object *reply);
 
 #endif

@@ -43,13 +43,13 @@ int netlink_open(struct netlink *nl)
 	*nl = (struct netlink){ .sock = must(nl_socket_alloc()) };
 	errno = 0;
 	if (genl_connect(nl->sock))
-		return errno ?: EPROTO;
+		return errno ? -errno : -EPROTO;
 	nl->family = genl_ctrl_resolve(nl->sock, RKT_GENL_NAME);
 	if (nl->family < 0)
-		return ENOENT;
+		return -ENOENT;
 	tune_socket(nl_socket_get_fd(nl->sock));
 	nl_socket_enable_msg_peek(nl->sock);
-	return nl_socket_set_nonblocking(nl->sock) ? EPROTO : 0;
+	return nl_socket_set_nonblocking(nl->sock) ? -EPROTO : 0;
 }
 
 void netlink_close(struct netlink *nl)
@@ -143,10 +143,10 @@ int netlink_call(struct netlink *nl, struct nl_msg *msg, struct json_object *rep
 		if (!give_up)
 			give_up = now_ns() + REPLY_NS;
 		else if (now_ns() >= give_up)
-			return ENOBUFS;
+			return -ENOBUFS;
 		poll_socket(nl, REPLY_NS / 10);
 	}
-	return call.err;
+	return -call.err;
 }
 
 void netlink_wait(struct netlink *nl, uint64_t timeout_ns)

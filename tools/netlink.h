@@ -13,14 +13,14 @@ struct netlink {
 	bool woken;		/* an event came since the last netlink_wait() */
 };
 
-/* Returns 0 or an errno; ENOENT if the module's family is not there. */
+/* Returns 0 or a negative errno; -ENOENT if the module's family is not there. */
 int netlink_open(struct netlink *nl);
 void netlink_close(struct netlink *nl);
 
 /*
  * Sends and frees @msg, whose family is filled in here, and appends each decoded
- * reply to the array @replies. Returns 0 or an errno; *@why is then the module's
- * explanation, allocated, or NULL.
+ * reply to the array @replies. Returns 0 or a negative errno; *@why is then the
+ * module's explanation, allocated, or NULL.
  */
 int netlink_call(struct netlink *nl, struct nl_msg *msg, struct json_object *replies, char **why);
 

@@ -321,7 +321,7 @@ enum plan_next plan_after(const struct config *cfg, struct json_object *row)
 	if (obj_is(error, "code", "interrupted") || obj_is(error, "code", "peer-gone") ||
 	    obj_is(error, "code", "device-removed"))
 		return NEXT_NOTHING;
-	if (obj_is(error, "code", "no-response") && !(test & (T_UD | T_VERBS)))
+	if (obj_is(error, "code", "no-response") && !(test & (T_UD | RC(VERBS))))
 		return NEXT_NOTHING;
 	return error && !cfg->nr_tests && (test & RC(PING)) ? NEXT_NOTHING : NEXT_STEP;
 }

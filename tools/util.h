@@ -18,8 +18,9 @@ enum exit_status {
 
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof(*(a)))
 #define BIT(n)		(1ULL << (n))
-#define __printf(f, a)	__attribute__((__format__(__printf__, f, a)))
-#define __maybe_unused	__attribute__((__unused__))
+#define __attr(x)	__attribute__((x))
+#define __printf(f, a)	__attr(__format__(__printf__, f, a))
+#define __maybe_unused	__attr(__unused__)
 
 #define KIB		1024ULL
 #define MIB		(1024 * KIB)
@@ -40,7 +41,7 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 }
 
 /* These exit when memory runs out. must() does so if @ptr is NULL. */
-void *must(void *ptr) __attribute__((__returns_nonnull__));
+void *must(void *ptr) __attr(__returns_nonnull__);
 void *xcalloc(size_t count, size_t size);
 char *xstrdup(const char *s);
 __printf(1, 2) char *xasprintf(const char *fmt, ...);

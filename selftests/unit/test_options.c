@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Command lines, and the runs that they ask for. */
+#include <unistd.h>
+
+#include "options.h"
+#include "plan.h"
+#include "unit.h"
+
+TEST(mistakes_are_named)
+{
+	static const char *const cases[][2] = {
+		{ "", "command is missing" },
+		{ "rn", "unknown command 'rn'" },
+		{ "run write_bw", "'write_bw' is a test" },
+		{ "run h wirte-bw", "did you mean write-bw" },
+		{ "run h ping ping", "twice" },
+		{ "run h \u2013s 4", "en dash" },
+		{ "run h -s 1,5M", "--size '1,5M': it has a comma" },
+		{ "run h --siz 4", "did you mean --size" },
+		{ "run h -size 4", "did you mean --size" },
+		{ "run h -s", "needs a value" },
+		{ "run h -d --verify", "got the option '--verify'" },
+		{ "run h --verify=no", "takes no value" },
+		{ "run h -s 1 -s 2", "given twice" },
+		{ "run h -n 1 -D 1", "-n/--iters and -D/--duration" },
+		{ "run h -q 257", "from 1 to 256" },
+		{ "run h -s 0", "from 1 to 1G" },
+		{ "run h -D 1500us", "milliseconds" },
+		{ "run h --timeout 1ms", "from 100ms to 1h" },
+		{ "run h -c uc", "rc|ud" },
+		{ "run h:1 -p 2", "port 1" },
+		{ "run 127.0.0.1", "--self" },
+		{ "run ::ffff:127.0.0.1", "loopback" },
+		{ "run 0.0.0.0", "one host" },
+		{ "run --bind ::1", "loopback" },
+		{ "run --self 192.0.2.1", "takes no PEER" },
+		{ "run -s 4", "the client sets it" },
+		{ "run h --once", "give it to the listener" },
+		{ "run h ping -b", "does not apply to ping" },
+		{ "run h ping --max-loss 5", "it is for ping on ud" },
+		{ "run h ping write-bw -c ud", "does not apply to write-bw" },
+		{ "run h -c ud --min-bw 1Gb/s", "default check" },
+		{ "run h atomic-lat -s 64", "does not apply" },
+		{ "run h io ping -s 1K-2K", "range" },
+		{ "run h write-bw -t 4 -l 8", "more than -t/--depth 4" },
+		{ "run h io --cq pool --srq", "exclude" },
+		{ "run h io --cq pool --poll direct", "exclude" },
+		{ "run h io --read-percent 0.5", "whole" },
+		{ "run h verbs ping --tap", "--tap does not apply to ping" },
+		{ "run h --token-file /dev/null", "empty" },
+		{ "run h --token-file /dev/zero", "at most 256" },
+		{ "run h --token-file /", "directory" },
+		{ "run h -s \033[2J", "'\\x1b[2J'" },
+		{ "list -p 1", "does not apply to 'list'" },
+		{ "stop", "needs an ID" },
+		{ "stop 0", "hexadecimal" },
+		{ "stop all now", "'now' is one argument too many" },
+	};
+	struct config cfg;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct json_object *error = parse_line(&cfg, cases[i][0]);
+
+		assert_contains(obj_str(error, "message"), cases[i][1]);
+		assert_string_equal(obj_str(error, "code"), "usage");
+		json_object_put(error);
+	}
+}
+
+TEST(json_is_seen_behind_a_mistake)
+{
+	struct config cfg;
+
+	json_object_put(parse_line(&cfg, "--nonsense list --json"));
+	assert_true(given(&cfg, OPT_JSON));
+	assert_int_equal(cfg.mode, MODE_LIST);
+}
+
+TEST(options_and_words_mix)
+{
+	struct config cfg = configured("-c RC run -s4k [2001:db8::1]:7 ib_write_bw -bn5 SEND_LAT");
+
+	assert_int_equal(cfg.mode, MODE_CLIENT);
+	assert_string_equal(cfg.peer.host, "2001:db8::1");
+	assert_true(cfg.port == 7 && cfg.size == 4096 && cfg.iters == 5 && cfg.nr_tests == 2);
+	assert_true(cfg.tests[0] == RKT_TEST_WRITE_BW && cfg.tests[1] == RKT_TEST_SEND_LAT);
+	assert_true(given(&cfg, OPT_BIDIRECTIONAL));
+	assert_int_equal(configured("run h atomic-lat -s 8 -t 1").size, 8);
+	assert_int_equal(configured("stop 0000BeeF").stop_id, 0xbeef);
+}
+
+TEST(a_token_survives_an_editor)
+{
+	static const char text[] = "\xef\xbb\xbfopen sesame\r\n";
+	struct config cfg;
+	int fds[2];
+
+	assert_int_equal(pipe(fds), 0);
+	assert_int_equal(write(fds[1], text, strlen(text)), strlen(text));
+	close(fds[1]);
+	cfg = configured(format("run --token-file /dev/fd/%d", fds[0]).s);
+	close(fds[0]);
+	assert_int_equal(cfg.token_len, 11);
+	assert_memory_equal(cfg.token, "open sesame", 11);
+}
+
+static struct params first_run(const char *words)
+{
+	struct config cfg = configured(format("run h %s", words).s);
+	struct json_object *doc = parse_json("{'local':{'path_mtu':4096},'peer':{'path_mtu':1024}}");
+	struct step step = { .test = cfg.tests[0], .transport = cfg.transport };
+	struct params params = plan_params(&cfg, &step, plan_sizes(&cfg, &step, doc).first);
+
+	json_object_put(doc);
+	return params;
+}
+
+TEST(defaults_and_overrides)
+{
+	static const struct {
+		const char *words;
+		enum rkt_param param;
+		uint64_t value;
+	} cases[] = {
+		{ "ping", RKT_PARAM_ITERS, 1000 },
+		{ "ping", RKT_PARAM_WARMUP, 0 },
+		{ "ping -D 2", RKT_PARAM_DURATION_MS, 2000 },
+		{ "ping -D 2", RKT_PARAM_ITERS, 0 },
+		{ "ping write-bw -t 7", RKT_PARAM_DEPTH, 0 },
+		{ "ping write-bw -b", RKT_PARAM_FLAGS, RKT_F_VERIFY },
+		{ "atomic-lat ping -s 1K", RKT_PARAM_SIZE, 8 },
+		{ "atomic-lat --atomic cmp_swap", RKT_PARAM_FLAGS, RKT_F_CMP_SWAP },
+		{ "send-lat -n 3", RKT_PARAM_WARMUP, 3 },
+		{ "send-lat -c ud", RKT_PARAM_WARMUP, 0 },
+		{ "send-bw -c ud", RKT_PARAM_SIZE, 1024 },
+		{ "write-bw", RKT_PARAM_DEPTH, 128 },
+		{ "write-bw", RKT_PARAM_CQ_MOD, 0 },
+		{ "write-bw -s 1M", RKT_PARAM_WARMUP, 4 },
+		{ "write-bw -s 8K", RKT_PARAM_CQ_MOD, 32 },
+		{ "write-bw -s 8K -t 5", RKT_PARAM_CQ_MOD, 5 },
+		{ "write-bw -s 8K --verify", RKT_PARAM_CQ_MOD, 0 },
+		{ "write-bw -l 16", RKT_PARAM_CQ_MOD, 16 },
+		{ "write-bw -l 256", RKT_PARAM_DEPTH, 256 },
+		{ "read-bw write-bw -I 64", RKT_PARAM_INLINE, 0 },
+		{ "io", RKT_PARAM_FLAGS, RKT_F_REMOTE_INV | RKT_F_POOL_CQ },
+		{ "io", RKT_PARAM_READ_PERCENT, 50 },
+		{ "io --read-percent 0", RKT_PARAM_READ_PERCENT, 0 },
+		{ "io --capsule 0", RKT_PARAM_CAPSULE, 0 },
+		{ "io --local-inv --cq private", RKT_PARAM_FLAGS, 0 },
+		{ "io --profile iser --remote-inv", RKT_PARAM_FLAGS,
+		  RKT_F_REMOTE_INV | RKT_F_POOL_CQ },
+		{ "io --poll direct", RKT_PARAM_PEER_POLL, RKT_POLL_DIRECT },
+		{ "io -s 512..8K", RKT_PARAM_SIZE_MIN, 512 },
+		{ "connect", RKT_PARAM_SIZE, 0 },
+		{ "verbs ping -n 9", RKT_PARAM_ITERS, 1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		if (first_run(cases[i].words).v[cases[i].param] != cases[i].value)
+			fail_msg("%s: parameter %d is wrong", cases[i].words, cases[i].param);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(mistakes_are_named),
+		cmocka_unit_test(json_is_seen_behind_a_mistake),
+		cmocka_unit_test(options_and_words_mix),
+		cmocka_unit_test(a_token_survives_an_editor),
+		cmocka_unit_test(defaults_and_overrides),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Bash completion for rdmactl. A unit test holds these lists against the option table.
+
+_rdmactl_offer()
+{
+	mapfile -t COMPREPLY < <(compgen "$@" -- "$cur")
+}
+
+# Fails unless the option $1 takes a value.
+_rdmactl_value()
+{
+	case $1 in
+	-c|--transport) _rdmactl_offer -W 'rc ud' ;;
+	--poll) _rdmactl_offer -W 'direct softirq workqueue unbound' ;;
+	--atomic) _rdmactl_offer -W 'fetch-add cmp-swap' ;;
+	--profile) _rdmactl_offer -W 'nvme nfs iser smb' ;;
+	--cq) _rdmactl_offer -W 'pool private' ;;
+	-d|--device)
+		_rdmactl_offer -G '/sys/class/infiniband/*'
+		_rdmactl_offer -W "${COMPREPLY[*]##*/}"
+		;;
+	--token-file|--facts|--peer-facts)
+		compopt -o filenames 2>/dev/null
+		_rdmactl_offer -f
+		;;
+	-[piTsnDqtlQI]|--port|--bind|--ib-port|--tos|--size|--iters|--duration|--queues|\
+	--depth|--post-list|--cq-mod|--inline|--cpus|--read-percent|--capsule|--case|\
+	--timeout|--wait|--max-*|--min-bw|--interval)
+		COMPREPLY=()
+		;;
+	*) return 1 ;;
+	esac
+}
+
+_rdmactl_options()
+{
+	local common='--port --bind --device --ib-port --tos --timeout --no-facts --token-file'
+	local options='--json --help --version'
+
+	case $1 in
+	run)
+		options+=" $common --self --transport --size --all-sizes --iters --duration
+			--bidirectional --verify --queues --depth --post-list --cq-mod --inline
+			--poll --cpus --remote-inv --read-inv --local-dma-key --atomic --profile
+			--read-percent --scatter --capsule --local-inv --lazy-inv --srq --cq
+			--case --provoke --tap --wait --max-loss --min-bw --max-p99 --once
+			--forever --max-clients --max-memory --max-queues --max-duration
+			--interval --histogram"
+		;;
+	doctor) options+=" $common --facts --peer-facts" ;;
+	esac
+	_rdmactl_offer -W "$options"
+}
+
+_rdmactl()
+{
+	local cur=${COMP_WORDS[COMP_CWORD]} prev=${COMP_WORDS[COMP_CWORD - 1]}
+	local i word words=()
+
+	# Bash splits --option=value into three words.
+	[[ $prev == = ]] && prev=${COMP_WORDS[COMP_CWORD - 2]}
+	[[ $cur == = ]] && cur=
+	_rdmactl_value "$prev" && return
+
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		word=${COMP_WORDS[i]}
+		if _rdmactl_value "$word"; then
+			[[ ${COMP_WORDS[++i]} == = ]] && ((i++))
+		elif [[ $word != -* || ($word == --self && ${#words[@]} -gt 0) ]]; then
+			words+=("$word")
+		fi
+	done
+
+	COMPREPLY=()
+	if [[ $cur == -* ]]; then
+		_rdmactl_options "${words[0]-}"
+		return
+	fi
+	case ${words[0]-},${#words[@]} in
+	,0) _rdmactl_offer -W 'run list stop doctor' ;;
+	run,1|doctor,1) _rdmactl_offer -A hostname ;;
+	run,*)
+		_rdmactl_offer -W 'ping send-lat write-lat read-lat atomic-lat send-bw write-bw
+			read-bw io reg connect verbs'
+		;;
+	stop,1)
+		_rdmactl_offer -W "all $("$1" list 2>/dev/null | grep -Eo '^[0-9a-f]{8}' | sort -u)"
+		;;
+	esac
+}
+
+complete -F _rdmactl rdmactl
