@@ -215,6 +215,13 @@ struct json_object *error_errno(const char *code, int err, const char *fmt, ...)
 	return error;
 }
 
+struct json_object *error_stuck(uint32_t id)
+{
+	return error_new("transfer", "no-response",
+			 "%s is still stopping; 'rdmactl list' shows it until the driver lets go",
+			 format_id(id).s);
+}
+
 void doc_describe_host(struct json_object *doc)
 {
 	struct json_object *local = obj_child(doc, "local");

@@ -50,6 +50,8 @@ __printf(3, 4) struct json_object *error_new(const char *stage, const char *code
 __printf(1, 2) struct json_object *error_usage(const char *fmt, ...);
 /* The message is followed by strerror(@err). */
 __printf(3, 4) struct json_object *error_errno(const char *code, int err, const char *fmt, ...);
+/* A teardown has outlasted our patience. */
+struct json_object *error_stuck(uint32_t id);
 
 /* Puts this host's name and kernel into "local", unless the module has. */
 void doc_describe_host(struct json_object *doc);

@@ -259,9 +259,7 @@ static void serve(struct listener *l)
 		if (take_record(l))
 			continue;
 		if (l->deadline && now_ns() > l->deadline) {
-			doc_fail(l->doc, error_new("transfer", "no-response", "%s; %s",
-						   "a session is slow to end",
-						   "'rdmactl list' shows it until the driver lets go"));
+			doc_fail(l->doc, error_stuck(l->id));
 			break;
 		}
 		stop_if_idle(l);

@@ -30,6 +30,8 @@ static const char *refusal_code(int err)
 	case ENODEV:
 	case EADDRNOTAVAIL:
 		return "no-device";
+	case EXDEV:
+		return "wrong-device";
 	case EADDRINUSE:
 		return "port-in-use";
 	case ENOENT:

@@ -15,7 +15,8 @@
 #define M_ALL		(~0U)
 
 #define MS(n)		((n) * NSEC_PER_MSEC)
-#define A_YEAR		(NSEC_PER_SEC * 86400 * 365)
+#define MAX_TIME	(NSEC_PER_SEC * 86400 * 20)
+#define MAX_CLIENTS	4096
 #define MAX_CAPSULE	(16 * KIB)
 
 #define FLAG		.type = VALUE_NONE
@@ -47,7 +48,7 @@ const struct option_info option_info[OPT_COUNT] = {
 	[OPT_ITERS] = { "iters", 'n', "N", "operations per queue (1000)",
 		M_TEST, T_COUNTED, RANGE(COUNT, iters, 1, RKT_MAX_ITERS) },
 	[OPT_DURATION] = { "duration", 'D', "TIME", "run for this long instead",
-		M_TEST, T_COUNTED, RANGE(MSEC, duration_ns, MS(1), A_YEAR) },
+		M_TEST, T_COUNTED, RANGE(MSEC, duration_ns, MS(1), MAX_TIME) },
 	[OPT_BIDIRECTIONAL] = { "bidirectional", 'b', NULL, "*-bw: both directions at once",
 		M_TEST, T_BW, FLAG },
 	[OPT_VERIFY] = { "verify", 0, NULL, "compare every byte (ping always does)",
@@ -106,26 +107,26 @@ const struct option_info option_info[OPT_COUNT] = {
 		RANGE(MSEC, timeout_ns, MS(RKT_MIN_TIMEOUT_MS), MS(RKT_MAX_TIMEOUT_MS)),
 		.section = "Verdict" },
 	[OPT_WAIT] = { "wait", 0, "TIME", "wait this long for the listener to appear",
-		M_CLIENT, 0, RANGE(TIME, wait_ns, 0, A_YEAR) },
+		M_CLIENT, 0, RANGE(TIME, wait_ns, 0, MAX_TIME) },
 	[OPT_MAX_LOSS] = { "max-loss", 0, "PERCENT", "UD: fail if more is lost (1%)",
 		M_TEST, T_UD & T_DATA, RANGE(SHARE, max_loss, 0, 100 * PERCENT) },
 	[OPT_MIN_BW] = { "min-bw", 0, "RATE", "*-bw, io: fail below this bandwidth",
 		M_TEST, T_DEEP, RANGE(RATE, min_bw, 0, UINT64_MAX) },
 	[OPT_MAX_P99] = { "max-p99", 0, "TIME", "fail if the 99th percentile is slower",
-		M_TEST, T_TIMED, RANGE(TIME, max_p99_ns, 1, A_YEAR) },
+		M_TEST, T_TIMED, RANGE(TIME, max_p99_ns, 1, MAX_TIME) },
 
 	[OPT_ONCE] = { "once", 0, NULL, "serve one session and exit with its verdict",
 		M_LISTEN, 0, FLAG, .section = "Listener" },
 	[OPT_FOREVER] = { "forever", 0, NULL, "do not exit after 15 idle minutes",
 		M_LISTEN, 0, FLAG },
 	[OPT_MAX_CLIENTS] = { "max-clients", 0, "N", "sessions at once",
-		M_LISTEN, 0, RANGE(COUNT, max_clients, 1, UINT32_MAX) },
+		M_LISTEN, 0, RANGE(COUNT, max_clients, 1, MAX_CLIENTS) },
 	[OPT_MAX_MEMORY] = { "max-memory", 0, "SIZE", "memory for all sessions together",
 		M_SERVE, 0, RANGE(SIZE, max_memory, 1, BIT(60)) },
 	[OPT_MAX_QUEUES] = { "max-queues", 0, "N", "queues of one run",
 		M_SERVE, 0, RANGE(COUNT, max_queues, 1, RKT_MAX_QUEUES) },
 	[OPT_MAX_DURATION] = { "max-duration", 0, "TIME", "length of one run",
-		M_SERVE, 0, RANGE(MSEC, max_duration_ns, MS(1), A_YEAR) },
+		M_SERVE, 0, RANGE(MSEC, max_duration_ns, MS(1), MAX_TIME) },
 	[OPT_NO_FACTS] = { "no-facts", 0, NULL, "exchange no host facts on TCP port + 1",
 		M_LISTEN | M_CLIENT | M_PROBE, 0, FLAG },
 
@@ -137,7 +138,7 @@ const struct option_info option_info[OPT_COUNT] = {
 	[OPT_JSON] = { "json", 0, NULL, "print JSON",
 		M_ALL, 0, FLAG, .section = "General" },
 	[OPT_INTERVAL] = { "interval", 0, "TIME", "report this often during a run",
-		M_RUN, T_COUNTED, RANGE(TIME, interval_ns, MS(10), A_YEAR) },
+		M_RUN, T_COUNTED, RANGE(TIME, interval_ns, MS(10), MAX_TIME) },
 	[OPT_HISTOGRAM] = { "histogram", 0, NULL, "show how the latencies are distributed",
 		M_TEST, T_TIMED, FLAG },
 	[OPT_TOKEN_FILE] = { "token-file", 0, "FILE", "a secret that both ends must have",

@@ -60,9 +60,7 @@ static struct json_object *fetch(struct session *s)
 	} else if (error) {
 		session_ended(s, error);
 	} else if (!obj_get(reply, "record") && s->deadline && now_ns() > s->deadline) {
-		session_ended(s, error_new("transfer", "no-response", "session %s is slow to end; %s",
-					   format_id(s->id).s,
-					   "'rdmactl list' shows it until the driver lets go"));
+		session_ended(s, error_stuck(s->id));
 	} else {
 		return reply ?: obj_new();
 	}

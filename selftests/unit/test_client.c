@@ -172,7 +172,8 @@ TEST(the_tools_verdict_reaches_the_listener)
 	assert_string_equal(script.verdict.s, "");
 	expect("ping -c ud", ending(UD(PING), 0, "'result':{'ops':98,'sent':100}"), 1, "loss", 1);
 	assert_string_equal(script.verdict.s, "loss");
-	expect("ping -c ud --max-loss 100", ending(UD(PING), 0, "'result':{'sent':9}"), 1, "loss", 1);
+	expect("ping -c ud --max-loss 100", ending(UD(PING), 0, "'result':{'sent':9}"),
+	       1, "loss", 1);
 	expect("write-bw --min-bw 8Gb/s", healthy, 0, "", 1);
 	expect("write-bw -a --min-bw 8.001Gb/s", healthy, 1, "threshold", 22);
 	assert_string_equal(script.verdict.s, "threshold");

@@ -29,7 +29,8 @@ static void assert_describes_the_options(const char *text, const char *indent)
 		if (opt->letter)
 			head = format("-%c, --%s", opt->letter, opt->name);
 		if (opt->type != VALUE_NONE)
-			head = format("%s %s", head.s, opt->names ? name_list(opt->names).s : opt->arg);
+			head = format("%s %s", head.s,
+				      opt->names ? name_list(opt->names).s : opt->arg);
 		assert_contains(text, head.s);
 	}
 	for (const char *p = text; (p = strstr(p, "--")); p += 2) {
@@ -80,8 +81,9 @@ TEST(json_page_has_every_code)
 /* The completions of the last of @words, each between bars. */
 static char *completions(const char *words)
 {
-	char *command = xasprintf("bash -c '. \"$0\"; COMP_WORDS=(rdmactl \"$@\"); COMP_CWORD=$#; %s",
-				  "_rdmactl false; IFS=\\|; printf \"|%s|\" \"${COMPREPLY[*]}\"'");
+	char *command = xasprintf("bash -c '. \"$0\"; COMP_WORDS=(rdmactl \"$@\"); %s; %s'",
+				  "COMP_CWORD=$#; _rdmactl false",
+				  "IFS=\\|; printf \"|%s|\" \"${COMPREPLY[*]}\"");
 	char *text;
 
 	append(&command, " '%s/tools/completion/rdmactl.bash' %s", TOP_DIR, words);

@@ -107,7 +107,8 @@ TEST(a_token_survives_an_editor)
 static struct params first_run(const char *words)
 {
 	struct config cfg = configured(format("run h %s", words).s);
-	struct json_object *doc = parse_json("{'local':{'path_mtu':4096},'peer':{'path_mtu':1024}}");
+	struct json_object *doc =
+		parse_json("{'local':{'path_mtu':4096},'peer':{'path_mtu':1024}}");
 	struct step step = { .test = cfg.tests[0], .transport = cfg.transport };
 	struct params params = plan_params(&cfg, &step, plan_sizes(&cfg, &step, doc).first);
 

@@ -132,7 +132,8 @@ TEST(a_newer_module_is_understood)
 	nla_put_u64(msg, 999, 1);
 	nla_nest_end(msg, nest);
 
-	obj_set(expected, "error", parse_json("{'stage':'setup','code':'unknown-999','side':'peer'}"));
+	obj_set(expected, "error",
+		parse_json("{'stage':'setup','code':'unknown-999','side':'peer'}"));
 	obj_set_str(obj_get(expected, "error"), "message", "a\\x1b\\xff");
 	obj_set(expected, "run",
 		parse_json("{'test':'unknown-77','transport':'rc','queues':1,'depth':1}"));
