@@ -11,6 +11,8 @@ BASHDIR	?= $(PREFIX)/share/bash-completion/completions
 
 include $(src)/flags.mk
 
+# "./" would drop out of the pattern below, which then misses subdirectories.
+override O := $(abspath $(O))
 OBJS := $(patsubst $(src)/%.c,$(O)/%.o,$(TOOL_SRCS))
 
 all: $(O)/rdmactl
@@ -25,7 +27,7 @@ $(O)/%.o: $(src)/%.c $(src)/flags.mk $(wildcard $(src)/../dkms.conf) | libraries
 libraries:
 	@$(PKG_CONFIG) --print-errors --exists $(TOOL_PKGS) || { \
 		echo "rdmactl needs pkg-config and the headers of libnl-3 (genl, route)," \
-		     "json-c and libsmartcols" >&2; exit 1; }
+		     "json-c, libsmartcols and nettle" >&2; exit 1; }
 
 install: all
 	install -D -m 755 $(O)/rdmactl "$(DESTDIR)$(BINDIR)/rdmactl"

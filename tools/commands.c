@@ -16,8 +16,10 @@ int command_finish(const struct config *cfg, struct json_object *doc)
 	if (json)
 		doc_print(doc, cfg->mode == MODE_LISTEN, stdout);
 	/* Whoever pipes the JSON away from a terminal still wants to see what went wrong. */
-	if (!json || (isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO)))
+	if (!json || (isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO))) {
 		text_error(doc, stderr);
+		text_findings(doc, stderr);
+	}
 	json_object_put(doc);
 	return status;
 }

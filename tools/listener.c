@@ -7,9 +7,11 @@
  */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "commands.h"
 #include "device.h"
+#include "doctor/doctor.h"
 #include "module.h"
 #include "signals.h"
 #include "text.h"
@@ -41,6 +43,7 @@ struct listener {
 	bool has_verdict;		/* of --once */
 	int verdict;
 	struct json_object *doc;	/* for a failure of the listener itself */
+	struct facts_server facts;
 };
 
 static struct visit *find_visit(struct listener *l, uint32_t id)
@@ -271,6 +274,19 @@ static void serve(struct listener *l)
 		drop_visit(l, l->visits);
 }
 
+/* Tests do not need it, so failing to is no reason to stop listening. */
+static void serve_facts_too(struct listener *l, const struct address *local,
+			    struct json_object *doc)
+{
+	int err = facts_server_start(&l->facts, l->cfg, local->len ? address_text(local).s : "");
+
+	if (!err)
+		obj_set_u64(doc, "facts_port", l->cfg->port + 1);
+	else
+		fprintf(stderr, "rdmactl: cannot serve facts on TCP port %" PRIu64 ": %s\n",
+			l->cfg->port + 1, strerror(-err));
+}
+
 /* The port is open, and nobody has been told yet. */
 static void listener_started(struct listener *l, const struct address *local,
 			     struct json_object *reply)
@@ -284,6 +300,8 @@ static void listener_started(struct listener *l, const struct address *local,
 		obj_set_str(obj_child(doc, "local"), "address", address_text(local).s);
 	obj_set_str(obj_child(doc, "local"), "device", l->cfg->device);
 	obj_copy(doc, reply, "limits");
+	if (!given(l->cfg, OPT_NO_FACTS))
+		serve_facts_too(l, local, doc);
 	if (l->json)
 		doc_print(doc, true, stdout);
 	else
@@ -298,8 +316,12 @@ static int listener_stopped(struct listener *l, bool started)
 {
 	int status = doc_exit_status(l->doc);
 
-	if (!started)
+	facts_server_stop(&l->facts, l->has_verdict);
+	if (!started) {
+		if (status == STATUS_CANNOT_RUN)
+			watch_finish(watch_new(l->cfg), l->doc);
 		return command_finish(l->cfg, l->doc);
+	}
 	if (signals_caught())
 		status = STATUS_SIGNAL + signals_caught();
 	else

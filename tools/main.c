@@ -3,6 +3,7 @@
 #include <locale.h>
 
 #include "commands.h"
+#include "doctor/doctor.h"
 #include "options.h"
 #include "signals.h"
 
@@ -53,7 +54,7 @@ static int dispatch(const struct config *cfg)
 	case MODE_STOP:
 		return stop_command(cfg);
 	default:
-		return usage_error(cfg, error_usage("this build has no doctor"));
+		return doctor_command(cfg);
 	}
 }
 

@@ -4,18 +4,28 @@
 
 #include "client.h"
 #include "commands.h"
+#include "doctor/doctor.h"
 #include "text.h"
 
 struct run {
 	const struct config *cfg;
 	bool text;		/* neither JSON nor KTAP */
+	struct watch *watch;
 };
+
+static void run_connecting(void *ctx, struct json_object *doc)
+{
+	struct run *run = ctx;
+
+	watch_connecting(run->watch, doc);
+}
 
 /* Before the first run. */
 static void run_opened(void *ctx, struct json_object *doc)
 {
 	struct run *run = ctx;
 
+	watch_opened(run->watch, doc);
 	progress_clear();
 	if (run->text) {
 		text_ends(doc, stdout);
@@ -50,6 +60,9 @@ static void run_interval(void *ctx, struct json_object *row, struct json_object 
 /* After each row, and before it is printed. */
 static void run_row(void *ctx, struct json_object *doc __maybe_unused, struct json_object *row)
 {
+	struct run *run = ctx;
+
+	watch_row(run->watch, row);
 	run_progress(ctx, row);
 }
 
@@ -79,8 +92,12 @@ static void run_test_done(void *ctx, struct json_object *doc, size_t first)
 /* After the session, however it went, and also if there was none. */
 static int run_finished(struct run *run, struct json_object *doc)
 {
-	int status = doc_exit_status(doc);
+	int status;
 
+	if (obj_get(doc, "error"))
+		progress_show("looking for the cause");
+	watch_finish(run->watch, doc);
+	status = doc_exit_status(doc);
 	progress_clear();
 	if (given(run->cfg, OPT_JSON))
 		return command_finish(run->cfg, doc);
@@ -97,9 +114,14 @@ static int run_finished(struct run *run, struct json_object *doc)
 
 int run_command(const struct config *cfg)
 {
-	struct run run = { .cfg = cfg, .text = !given(cfg, OPT_JSON) && !given(cfg, OPT_TAP) };
+	struct run run = {
+		.cfg = cfg,
+		.text = !given(cfg, OPT_JSON) && !given(cfg, OPT_TAP),
+		.watch = watch_new(cfg),
+	};
 	struct client_hooks hooks = {
 		.ctx = &run,
+		.connecting = run_connecting,
 		.opened = run_opened,
 		.progress = run_progress,
 		.interval = run_interval,

@@ -87,6 +87,13 @@ static struct text time_at(struct json_object *obj, const char *key)
 	return format_time(obj_double(obj, key));
 }
 
+static void print_line_rate(struct json_object *rate, FILE *out)
+{
+	fprintf(out, ", %.0f%% of %s %s", obj_double(rate, "share") * 100,
+		obj_is(rate, "limited_by", "pcie") ? "PCIe's" : "the link's",
+		format_bit_rate(obj_double(rate, "bytes_per_second") * 8).s);
+}
+
 static void print_figures(struct json_object *row, FILE *out)
 {
 	struct json_object *latency = obj_get(row, "latency_ns");
@@ -104,6 +111,8 @@ static void print_figures(struct json_object *row, FILE *out)
 		fprintf(out, ", p99 %s", time_at(latency, "p99").s);
 	if (obj_get(row, "bidirectional"))
 		fputs(", both directions together", out);
+	if (obj_get(row, "line_rate"))
+		print_line_rate(obj_get(row, "line_rate"), out);
 	if (obj_get(row, "lost"))
 		fprintf(out, ", %" PRIu64 " lost", obj_u64(row, "lost"));
 	if (obj_u64(row, "verified_bytes"))

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of rules, and what keeps one fault from being blamed on several causes. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rules.h"
+
+enum scope {
+	HOST,				/* asked once for each host */
+	PORT,				/* once for each port of each host */
+	PATH,				/* once, if there is a peer */
+};
+
+enum {
+	/* It would keep a connection from being made, so after one it is no error. */
+	PREVENTS_CONNECTING = 1 << 0,
+	/* Many faults look like this, so it is asked only if no error was found. */
+	SYMPTOM = 1 << 1,
+	/* As an error, it makes the rest of this host's facts misleading. */
+	DISTORTS = 1 << 2,
+	/* Worth telling after a run that passed. */
+	AFTER_PASS = 1 << 3,
+	/* About other programs, so only `doctor` tells it. */
+	USER_SPACE = 1 << 4,
+};
+
+/* Causes come before their symptoms. */
+static const struct rule {
+	const char *id;
+	rule_fn *check;
+	enum scope scope;
+	unsigned int flags;
+} rules[] = {
+	{ "module-missing", rule_module_missing, HOST, PREVENTS_CONNECTING },
+	{ "namespace", rule_namespace, HOST, PREVENTS_CONNECTING | DISTORTS },
+	{ "no-device", rule_no_device, HOST, DISTORTS },
+	{ "port-down", rule_port_down, PORT, 0 },
+	{ "no-subnet-manager", rule_no_subnet_manager, PORT, 0 },
+	{ "zero-guid", rule_zero_guid, PORT, PREVENTS_CONNECTING },
+	{ "no-ipoib", rule_no_ipoib, PORT, PREVENTS_CONNECTING },
+	{ "wrong-interface", rule_wrong_interface, HOST, PREVENTS_CONNECTING },
+	{ "gid-unusable", rule_gid_unusable, PORT, PREVENTS_CONNECTING },
+	{ "transport-mismatch", rule_transport_mismatch, PATH, PREVENTS_CONNECTING },
+	{ "roce-version-mismatch", rule_roce_version_mismatch, PATH, PREVENTS_CONNECTING },
+	{ "pkey-mismatch", rule_pkey_mismatch, HOST, PREVENTS_CONNECTING },
+	{ "mtu-mismatch", rule_mtu_mismatch, PATH, AFTER_PASS },
+	{ "ip-unreachable", rule_ip_unreachable, PATH, SYMPTOM },
+	{ "path-mtu", rule_path_mtu, PATH, SYMPTOM },
+	{ "no-listener", rule_no_listener, PATH, SYMPTOM },
+	{ "rdma-blocked", rule_rdma_blocked, PATH, SYMPTOM },
+	{ "packet-loss", rule_packet_loss, PATH, SYMPTOM | AFTER_PASS },
+	{ "flow-control", rule_flow_control, PATH, AFTER_PASS },
+	{ "link-degraded", rule_link_degraded, PORT, AFTER_PASS },
+	{ "pcie-bottleneck", rule_pcie_bottleneck, PORT, AFTER_PASS },
+	{ "below-line-rate", rule_below_line_rate, PATH, AFTER_PASS },
+	{ "same-subnet", rule_same_subnet, HOST, 0 },
+	{ "memlock", rule_memlock, HOST, USER_SPACE },
+	{ "no-provider", rule_no_provider, PORT, USER_SPACE },
+};
+
+struct inquiry {
+	struct json_object *findings, *trial, *error;
+	struct side side[2];
+	bool everything, distorted[2], explained;
+	/* For the rule being asked. */
+	bool found, ruled_out, unknown;
+};
+
+const char *rule_id(size_t index)
+{
+	return index < ARRAY_SIZE(rules) ? rules[index].id : NULL;
+}
+
+static bool code_among(struct json_object *error, const char *codes)
+{
+	return error && strstr(codes, format(" %s ", obj_str(error, "code")).s);
+}
+
+bool error_speaks_for_itself(struct json_object *error)
+{
+	return code_among(error, " usage permission module-version interrupted token version ") ||
+	       code_among(error, " busy limit too-large threshold nonconforming strict no-memory ");
+}
+
+bool error_is_silence(struct json_object *error)
+{
+	return code_among(error, " no-response peer-gone unreachable loss ");
+}
+
+void prescribe(struct finding *f, const struct side *side, const char *fmt, ...)
+{
+	char *command;
+	va_list ap;
+
+	va_start(ap, fmt);
+	command = xvasprintf(fmt, ap);
+	va_end(ap);
+	advise(f, "\n  %s%s", command, strcmp(side->where, "peer") ? "" : "   # on the peer");
+	free(command);
+}
+
+void prescribe_mtu(struct finding *f, const struct side *side, uint64_t mtu)
+{
+	prescribe(f, side, "ip link set %s mtu %" PRIu64,
+		  side->owner ? obj_str(side->owner, "name") : "INTERFACE", mtu);
+}
+
+/* All that went into the texts was escaped where it entered, and advice has lines. */
+static struct json_object *record(struct inquiry *q, const char *id, enum verdict severity,
+				  const struct finding *f)
+{
+	struct json_object *finding = obj_new();
+
+	obj_set_str(finding, "id", id);
+	obj_set_str(finding, "severity", severity == ERROR ? "error" : "warning");
+	obj_set_str(finding, "where", f->where);
+	obj_set_str(finding, "observed", f->observed);
+	obj_set(finding, "advice", must(json_object_new_string(f->advice)));
+	json_object_array_add(q->findings, finding);
+	return finding;
+}
+
+/* An error must be something that stands in the way. A spare port's fault does not. */
+static enum verdict temper(const struct inquiry *q, const struct rule *rule, const struct view *v)
+{
+	if (rule->flags & PREVENTS_CONNECTING && fact_true(q->trial, "connected"))
+		return WARNING;
+	if (fact_true(q->trial, "passed") && !(q->everything && rule->flags & AFTER_PASS))
+		return WARNING;
+	if (!v->port || v->port == v->here->port)
+		return ERROR;
+	if (v->here->port)
+		return WARNING;
+	return port_usable(v->here->host, v->port) || !host_has_usable_port(v->here->host) ?
+	       ERROR : WARNING;
+}
+
+static void ask(struct inquiry *q, const struct rule *rule, int here, struct json_object *port)
+{
+	struct view v = {
+		.here = &q->side[here], .there = &q->side[!here], .port = port,
+		.trial = q->trial, .error = q->error, .everything = q->everything,
+	};
+	struct finding f = { .where = rule->scope == PATH ? "path" : v.here->where };
+	enum verdict verdict = rule->check(&v, &f);
+
+	if (verdict == ERROR)
+		verdict = temper(q, rule, &v);
+	q->unknown |= verdict == UNKNOWN;
+	q->ruled_out |= verdict == RULED_OUT;
+	q->found |= verdict >= WARNING;
+	q->explained |= verdict == ERROR;
+	q->distorted[here] |= verdict == ERROR && rule->flags & DISTORTS;
+	if (verdict >= WARNING)
+		record(q, rule->id, verdict, &f);
+	free(f.observed);
+	free(f.advice);
+}
+
+static void ask_of_host(struct inquiry *q, const struct rule *rule, int here)
+{
+	const struct side *side = &q->side[here];
+	struct json_object *port;
+
+	if (!side->host) {
+		q->unknown |= side->address.valid && (rule->scope == HOST || q->ruled_out);
+		return;
+	}
+	if (q->distorted[here])
+		return;
+	if (rule->scope == HOST) {
+		ask(q, rule, here, NULL);
+		return;
+	}
+	for_each_fact(port, side->host, "ports")
+		if (q->everything || !side->port || port == side->port)
+			ask(q, rule, here, port);
+}
+
+static bool is_due(const struct inquiry *q, const struct rule *rule)
+{
+	if (rule->flags & SYMPTOM && q->explained)
+		return false;
+	if (rule->scope == PATH && !q->trial && !q->side[1].host)
+		return false;
+	if (q->everything)
+		return true;
+	if (!q->error || error_speaks_for_itself(q->error))
+		return rule->flags & AFTER_PASS;
+	return !(rule->flags & USER_SPACE);
+}
+
+static void observe_ids(struct finding *f, const char *title, struct json_object *ids)
+{
+	for (size_t i = 0; i < array_len(ids); i++)
+		observe(f, "%s%s%s", i ? ", " : title, json_object_get_string(array_at(ids, i)),
+			i + 1 == array_len(ids) ? "." : "");
+}
+
+static void admit_defeat(struct inquiry *q, struct json_object *ruled_out,
+			 struct json_object *unchecked)
+{
+	struct finding f = { .where = "path" };
+	struct json_object *finding;
+
+	observe(&f, "no rule explains this failure (%s).", obj_str(q->error, "code"));
+	observe_ids(&f, " Ruled out: ", ruled_out);
+	observe_ids(&f, " Not checked, for want of facts: ", unchecked);
+	if (!q->side[1].host && !fact_true(q->trial, "self"))
+		advise(&f, "The peer's facts did not arrive. Save `rdmactl doctor --json` there, and give the file to `rdmactl doctor PEER --peer-facts FILE` here. ");
+	advise(&f, "Read the kernel log on both hosts, and put the output of `rdmactl doctor PEER --json` in any report.");
+	finding = record(q, "unexplained", ERROR, &f);
+	obj_set(finding, "ruled_out", json_object_get(ruled_out));
+	obj_set(finding, "not_checked", json_object_get(unchecked));
+	free(f.observed);
+	free(f.advice);
+}
+
+void diagnose(struct json_object *doc, struct json_object *facts, bool everything)
+{
+	struct json_object *ruled_out = must(json_object_new_array());
+	struct json_object *unchecked = must(json_object_new_array());
+	struct inquiry q = {
+		.findings = obj_array(doc, "findings"),
+		.trial = obj_get(facts, "trial"),
+		.error = obj_get(obj_get(facts, "trial"), "error"),
+		.everything = everything,
+	};
+
+	sides_resolve(facts, &q.side[0], &q.side[1]);
+	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
+		if (!is_due(&q, rule))
+			continue;
+		q.found = false;
+		q.ruled_out = false;
+		q.unknown = false;
+		if (rule->scope == PATH) {
+			ask(&q, rule, 0, NULL);
+		} else {
+			ask_of_host(&q, rule, 0);
+			ask_of_host(&q, rule, 1);
+		}
+		/* Loss is only ever a warning, yet it is the whole story of a lossy run. */
+		q.explained |= q.found && rule->check == rule_packet_loss &&
+			       obj_is(q.error, "code", "loss");
+		if (!q.found && (q.unknown || q.ruled_out) && !(rule->flags & USER_SPACE))
+			json_object_array_add(q.unknown ? unchecked : ruled_out,
+					      must(json_object_new_string(rule->id)));
+	}
+	if (q.error && !q.explained && !error_speaks_for_itself(q.error))
+		admit_defeat(&q, ruled_out, unchecked);
+	json_object_put(ruled_out);
+	json_object_put(unchecked);
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A rule is a pure function of facts. rules.c has the table of them. */
+#ifndef RDMACTL_DOCTOR_RULES_H
+#define RDMACTL_DOCTOR_RULES_H
+
+#include "facts.h"
+
+/*
+ * Adds "findings" to @doc. @facts holds "local", and perhaps "peer" and "trial".
+ * A run is told only what bears on that run; `doctor` is told everything.
+ */
+void diagnose(struct json_object *doc, struct json_object *facts, bool everything);
+/* The ids in the table, then NULL. */
+const char *rule_id(size_t index);
+/* The error's own message names the cause, so there is nothing to look for. */
+bool error_speaks_for_itself(struct json_object *error);
+/* Packets went missing, or an answer never came. */
+bool error_is_silence(struct json_object *error);
+
+/* One host's part in the path. Whatever is not known is NULL or invalid. */
+struct side {
+	const char *where;		/* "local" or "peer" */
+	const char *who;		/* for a sentence */
+	struct json_object *host;
+	struct ipaddr address;
+	struct json_object *owner;	/* the interface that has @address */
+	struct json_object *route;	/* to the other side */
+	struct json_object *egress;	/* the interface of @route */
+	struct json_object *port;
+	struct json_object *end;	/* as the session reported it */
+	struct json_object *moved;	/* the port's counters that moved in the trial */
+};
+
+void sides_resolve(struct json_object *facts, struct side *local, struct side *peer);
+/* The port's own interface, below any VLAN. */
+struct json_object *side_nic(const struct side *side);
+bool port_has_address(struct json_object *host, struct json_object *port);
+bool port_usable(struct json_object *host, struct json_object *port);
+bool host_has_usable_port(struct json_object *host);
+
+/* What a rule looks at. For a rule about the path, @here is the local side. */
+struct view {
+	const struct side *here, *there;
+	struct json_object *port;	/* for a rule about ports: one of @here's */
+	struct json_object *trial, *error;
+	bool everything;
+};
+
+enum verdict {
+	IRRELEVANT,
+	UNKNOWN,			/* a fact that it needs was not seen */
+	RULED_OUT,
+	WARNING,
+	ERROR,
+};
+
+struct finding {
+	char *observed, *advice;
+	const char *where;		/* to overrule the table */
+};
+
+#define observe(f, ...)	append(&(f)->observed, __VA_ARGS__)
+#define advise(f, ...)	append(&(f)->advice, __VA_ARGS__)
+/* Adds a command, on a line of its own, to be run at @side. */
+__printf(3, 4) void prescribe(struct finding *f, const struct side *side, const char *fmt, ...);
+void prescribe_mtu(struct finding *f, const struct side *side, uint64_t mtu);
+
+typedef enum verdict rule_fn(const struct view *v, struct finding *f);
+
+/* rules_host.c */
+rule_fn rule_module_missing, rule_namespace, rule_no_device, rule_same_subnet, rule_memlock;
+/* rules_port.c */
+rule_fn rule_port_down, rule_no_subnet_manager, rule_zero_guid, rule_no_ipoib, rule_gid_unusable;
+rule_fn rule_no_provider;
+/* rules_pair.c */
+rule_fn rule_wrong_interface, rule_transport_mismatch, rule_roce_version_mismatch;
+rule_fn rule_pkey_mismatch, rule_mtu_mismatch;
+/* rules_path.c */
+rule_fn rule_ip_unreachable, rule_no_listener, rule_path_mtu, rule_rdma_blocked;
+/* rules_speed.c */
+rule_fn rule_packet_loss, rule_flow_control, rule_link_degraded, rule_pcie_bottleneck;
+rule_fn rule_below_line_rate;
+
+#endif

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Rules about settings that the two hosts must agree on. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "rules.h"
+
+#define PKEY_FULL	0x8000U
+#define PKEY_BASE	0x7fffU
+
+/* An address on a working port of @side: in a subnet with @near, if that is valid. */
+static struct ipaddr working_address(const struct side *side, struct ipaddr near, struct json_object **on)
+{
+	struct json_object *iface;
+
+	for_each_fact(iface, side->host, "interfaces") {
+		struct ipaddr address = interface_address(iface, near);
+
+		if (address.valid && fact_true(iface, "up") &&
+		    port_active(host_port_of(side->host, iface))) {
+			*on = iface;
+			return address;
+		}
+	}
+	return (struct ipaddr){};
+}
+
+static void suggest_addresses(const struct side *local, const struct side *peer, struct finding *f)
+{
+	struct json_object *mine = NULL, *theirs = NULL;
+	struct ipaddr source = working_address(local, peer->address, &mine), target;
+
+	if (!source.valid)
+		source = working_address(local, (struct ipaddr){}, &mine);
+	target = working_address(peer, source, &theirs);
+	if (!target.valid)
+		target = working_address(peer, (struct ipaddr){}, &theirs);
+	if (target.valid && !ip_equal(target, peer->address)) {
+		advise(f, "Use %s, the peer's address on %s (%s):", ip_text(target).s,
+		       obj_str(theirs, "name"), obj_str(theirs, "device"));
+	} else if (source.valid && (target.valid || ip_in_subnet(peer->address, source))) {
+		target = peer->address;
+		advise(f, "Send from %s, this host's address on %s (%s):", ip_text(source).s,
+		       obj_str(mine, "name"), obj_str(mine, "device"));
+	} else if (source.valid) {
+		advise(f, "RDMA works here from %s on %s (%s). Use the peer's address in %s.",
+		       ip_text(source).s, obj_str(mine, "name"), obj_str(mine, "device"),
+		       ip_subnet_text(source).s);
+		target.valid = false;
+	} else {
+		advise(f, "Give the interface of an RDMA port an address at both ends, and use those.");
+		target.valid = false;
+	}
+	if (!target.valid)
+		return;
+	if (source.valid && !ip_equal(source, local->address))
+		prescribe(f, local, "rdmactl run %s --bind %s", ip_text(target).s, ip_text(source).s);
+	else
+		prescribe(f, local, "rdmactl run %s", ip_text(target).s);
+}
+
+enum verdict rule_wrong_interface(const struct view *v, struct finding *f)
+{
+	const struct side *here = v->here, *there = v->there;
+	bool local = !strcmp(here->where, "local");
+
+	/* With no port to use, no interface would be the right one. */
+	if (!v->trial || !host_has_usable_port(here->host))
+		return IRRELEVANT;
+	if (fact_true(v->trial, "connected"))
+		return RULED_OUT;
+	if (!here->owner && !here->egress)
+		return UNKNOWN;
+	if (fact_has(here->owner, "device") && here->egress && !fact_has(here->egress, "device")) {
+		observe(f, "%s routes to %s through %s, which has no RDMA device.", here->who,
+			ip_text(there->address).s, obj_str(here->egress, "name"));
+		advise(f, "Route it through %s, where %s is an address of %s:",
+		       obj_str(here->owner, "name"), ip_text(here->address).s,
+		       obj_str(here->owner, "device"));
+		prescribe(f, here, "ip route replace %s dev %s", ip_text(there->address).s,
+			  obj_str(here->owner, "name"));
+		return ERROR;
+	}
+	if (!here->owner || fact_has(here->owner, "device"))
+		return RULED_OUT;
+	if (local && here->owner == here->egress)
+		observe(f, "this host routes to %s through %s, which has no RDMA device.",
+			ip_text(there->address).s, obj_str(here->egress, "name"));
+	else
+		observe(f, "%s belongs to %s on %s, which has no RDMA device.",
+			ip_text(here->address).s, obj_str(here->owner, "name"), here->who);
+	suggest_addresses(local ? here : there, local ? there : here, f);
+	return ERROR;
+}
+
+enum verdict rule_transport_mismatch(const struct view *v, struct finding *f)
+{
+	struct json_object *mine = v->here->port, *theirs = v->there->port;
+	const struct side *soft = fact_true(theirs, "software") ? v->there : v->here;
+	struct json_object *other = soft == v->here ? theirs : mine;
+	const char *driver = obj_is(other, "transport", "RoCE") ? "rxe" : "siw";
+
+	if (fact_true(v->trial, "connected"))
+		return RULED_OUT;
+	if (!fact_has(mine, "transport") || !fact_has(theirs, "transport"))
+		return UNKNOWN;
+	if (obj_is(mine, "transport", obj_str(theirs, "transport")))
+		return RULED_OUT;
+	observe(f, "%s here speaks %s, but %s on the peer speaks %s.", port_name(mine).s,
+		obj_str(mine, "transport"), port_name(theirs).s, obj_str(theirs, "transport"));
+	advise(f, "They cannot talk to each other. Use the same transport at both ends");
+	if (!fact_true(soft->port, "software") || obj_is(other, "transport", "InfiniBand")) {
+		advise(f, "; some NICs can be switched between them.");
+		return ERROR;
+	}
+	advise(f, ":");
+	prescribe(f, soft, "rdma link del %s && rdma link add %s0 type %s netdev %s",
+		  obj_str(soft->port, "device"), driver, driver, obj_str(soft->port, "interface"));
+	return ERROR;
+}
+
+/* rdma_cm prefers v2, unless configfs says otherwise. "" if unknown. */
+static const char *roce_version(const struct side *side)
+{
+	if (fact_has(side->port, "roce_mode"))
+		return obj_str(side->port, "roce_mode");
+	return obj_str(port_gid(side->port, side->address, NULL), "type");
+}
+
+enum verdict rule_roce_version_mismatch(const struct view *v, struct finding *f)
+{
+	const char *mine = roce_version(v->here), *theirs = roce_version(v->there);
+	const struct side *old = strcmp(mine, "RoCE v1") ? v->there : v->here;
+	const struct side *change = old;
+	const char *device;
+
+	if (!obj_is(v->here->port, "transport", "RoCE"))
+		return IRRELEVANT;
+	if (!*mine || !*theirs)
+		return UNKNOWN;
+	if (!strcmp(mine, theirs))
+		return RULED_OUT;
+	observe(f, "rdma_cm uses %s on %s here, but %s on %s of the peer.", mine,
+		port_name(v->here->port).s, theirs, port_name(v->there->port).s);
+	if (!port_gid(old->port, old->address, "RoCE v2")) {
+		observe(f, " The port of %s has no RoCE v2 GID.", old->who);
+		change = old == v->here ? v->there : v->here;
+	}
+	device = obj_str(change->port, "device");
+	advise(f, "Use one version at both ends. Only v2 crosses a router:");
+	prescribe(f, change, "mkdir -p /sys/kernel/config/rdma_cm/%s", device);
+	prescribe(f, change, "echo '%s' > /sys/kernel/config/rdma_cm/%s/ports/%" PRIu64
+		  "/default_roce_mode", change == old ? "RoCE v2" : "IB/RoCE v1", device,
+		  obj_u64(change->port, "ib_port"));
+	return ERROR;
+}
+
+/* The port's best membership of a partition: PKEY_FULL is set for a full one, 0 is none. */
+static unsigned int membership(struct json_object *port, unsigned int pkey)
+{
+	struct json_object *item;
+	unsigned int best = 0;
+
+	for_each_fact(item, port, "pkeys")
+		if ((json_object_get_int(item) & PKEY_BASE) == (pkey & PKEY_BASE))
+			best |= json_object_get_int(item);
+	return best;
+}
+
+static enum verdict compare_partitions(const struct view *v, unsigned int pkey, struct finding *f)
+{
+	unsigned int theirs = obj_u64(v->there->owner, "pkey");
+
+	if (!fact_has(v->there->owner, "pkey") || !fact_has(v->there->port, "pkeys"))
+		return UNKNOWN;
+	f->where = "path";
+	if ((pkey ^ theirs) & PKEY_BASE) {
+		observe(f, "%s here uses P_Key 0x%04x, but %s on the peer uses 0x%04x.",
+			obj_str(v->here->owner, "name"), pkey, obj_str(v->there->owner, "name"),
+			theirs);
+		advise(f, "Put both addresses in one partition, for example on a new interface:");
+		prescribe(f, v->here, "ip link add link %s name ib.%04x type ipoib pkey 0x%04x",
+			  obj_str(side_nic(v->here), "name"), theirs, theirs);
+		return ERROR;
+	}
+	if (!membership(v->there->port, pkey) ||
+	    (membership(v->here->port, pkey) | membership(v->there->port, pkey)) & PKEY_FULL)
+		return RULED_OUT;
+	observe(f, "both ports are limited members of partition 0x%04x.", pkey & PKEY_BASE);
+	advise(f, "Two limited members cannot talk. Make one a full member in the subnet manager (for opensm, in partitions.conf).");
+	return ERROR;
+}
+
+enum verdict rule_pkey_mismatch(const struct view *v, struct finding *f)
+{
+	const struct side *here = v->here;
+	struct json_object *iface;
+	bool seen = false;
+
+	for_each_fact(iface, here->host, "interfaces") {
+		struct json_object *port = host_port_of(here->host, iface);
+		unsigned int pkey = obj_u64(iface, "pkey");
+
+		if (!pkey || !port_active(port) || !fact_has(port, "pkeys") ||
+		    (here->owner && iface != here->owner))
+			continue;
+		seen = true;
+		if (membership(port, pkey))
+			continue;
+		observe(f, "%s on %s uses P_Key 0x%04x, which is not in the table of %s.",
+			obj_str(iface, "name"), here->who, pkey, port_name(port).s);
+		advise(f, "Add the port's GUID, %s, to that partition in the subnet manager (for opensm, in partitions.conf).", obj_str(port, "guid"));
+		return here->owner ? ERROR : WARNING;
+	}
+	if (!seen)
+		return IRRELEVANT;
+	if (!here->owner || strcmp(here->where, "local") != 0)
+		return RULED_OUT;
+	return compare_partitions(v, obj_u64(here->owner, "pkey"), f);
+}
+
+/* 0 if unknown. A VLAN can have a smaller MTU than its port. */
+static uint64_t rdma_mtu(const struct side *side)
+{
+	uint64_t session = obj_u64(side->end, "port_mtu");
+	uint64_t derived = obj_is(side->port, "transport", "RoCE") ?
+			   roce_mtu(obj_u64(side->owner, "mtu")) : 0;
+
+	return session && derived ? min_u64(session, derived) : max_u64(session, derived);
+}
+
+static void observe_mtu(const struct side *side, struct finding *f)
+{
+	if (rdma_mtu(side))
+		observe(f, "%s uses RDMA MTU %" PRIu64, side->who, rdma_mtu(side));
+	else
+		observe(f, "%s", side->who);
+	if (side->owner)
+		observe(f, rdma_mtu(side) ? " (%s: %" PRIu64 ")" : " has %s at MTU %" PRIu64,
+			obj_str(side->owner, "name"), obj_u64(side->owner, "mtu"));
+}
+
+/* The end that connects sets the path MTU, so RoCE breaks in one direction only. */
+static bool mismatch_is_fatal(const struct view *v, uint64_t mine, uint64_t theirs)
+{
+	if (mine == theirs || obj_is(v->here->port, "transport", "iWARP") ||
+	    obj_is(v->here->port, "transport", "InfiniBand"))
+		return false;
+	if (!v->error)
+		return v->everything;
+	return mine > theirs && error_is_silence(v->error) &&
+	       obj_u64(v->trial, "failed_size") > theirs &&
+	       (!fact_has(v->trial, "small_probe") || obj_is(v->trial, "small_probe", "passed"));
+}
+
+enum verdict rule_mtu_mismatch(const struct view *v, struct finding *f)
+{
+	uint64_t mine = rdma_mtu(v->here), theirs = rdma_mtu(v->there);
+	uint64_t my_ip = obj_u64(v->here->owner, "mtu"), their_ip = obj_u64(v->there->owner, "mtu");
+	const struct side *large, *small;
+
+	if (!mine || !theirs)
+		mine = theirs;
+	if (mine == theirs && (!my_ip || !their_ip || my_ip == their_ip))
+		return mine || (my_ip && their_ip) ? RULED_OUT : UNKNOWN;
+	large = (mine == theirs ? my_ip > their_ip : mine > theirs) ? v->here : v->there;
+	small = large == v->here ? v->there : v->here;
+	observe_mtu(v->here, f);
+	observe(f, ", but ");
+	observe_mtu(v->there, f);
+	observe(f, ".");
+	advise(f, "Large packets from %s may not be accepted. Set one MTU on both ends and on every switch between them:", large->who);
+	prescribe_mtu(f, large, obj_u64(small->owner, "mtu") ?: ip_mtu_for(rdma_mtu(small)));
+	return mismatch_is_fatal(v, mine, theirs) ? ERROR : WARNING;
+}

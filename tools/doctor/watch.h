@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is gathered while a session runs, and afterwards to find out why it failed. */
+#ifndef RDMACTL_DOCTOR_WATCH_H
+#define RDMACTL_DOCTOR_WATCH_H
+
+#include "channel.h"
+#include "client.h"
+#include "counters.h"
+#include "doctor.h"
+#include "facts.h"
+
+#define MS(n) ((n) * NSEC_PER_MSEC)
+
+enum { LOCAL, PEER, SIDES };
+
+struct watch {
+	const struct config *cfg;
+	struct channel channel;
+	struct text target;			/* the peer's address, with any zone */
+	bool opened;
+	struct json_object *end[SIDES];		/* from the document */
+	struct json_object *host[SIDES];	/* facts */
+	struct json_object *traffic[SIDES];	/* before the connection was tried */
+	/* The ports' counters before the first run and after the latest. */
+	struct json_object *first[SIDES], *latest[SIDES];
+	struct counter_files files;
+};
+
+extern const char *const side_names[SIDES];
+
+/* watch.c */
+void watch_aim(struct watch *w, const char *address, const char *source);
+void watch_take_traffic(struct watch *w, struct json_object **traffic, const char *request,
+			uint64_t deadline);
+void watch_take_facts(struct watch *w, bool counters, uint64_t deadline);
+/* The "facts" of a document. Takes over @trial, which may be NULL. */
+struct json_object *watch_facts(struct watch *w, struct json_object *trial);
+void watch_free(struct watch *w);
+
+/* trial.c */
+struct json_object *trial_new(const struct watch *w, struct json_object *doc);
+void row_set_line_rate(struct json_object *row, struct line_rate limit);
+/* "outbound", "inbound", "both" or NULL, from how each side's counters_traffic() moved. */
+const char *lost_direction(struct json_object *local, struct json_object *peer, bool connecting);
+
+/* probe.c */
+struct probe {
+	enum rkt_transport transport;
+	uint64_t size, iters, timeout_ns;
+};
+
+/* A quiet ping in a session of its own. Returns its document. */
+struct json_object *probe_run(const struct watch *w, struct probe what,
+			      const struct client_hooks *hooks);
+/* Takes both hosts' facts and, if @trial failed in silence, probes the path. */
+void investigate(struct watch *w, struct json_object *doc, struct json_object *trial,
+		 bool counters);
+
+#endif
