@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Allocating, mapping and registering buffers. */
+#include <linux/highmem.h>
+#include <linux/mm.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "buf.h"
+#include "hw.h"
+
+#define RKT_GUARD		64
+#define RKT_GUARD_BYTE		0xfd
+#define RKT_SMALL		SZ_8K		/* holds any datagram */
+#define RKT_MR_OVERHEAD		1024		/* a guess at a driver's share */
+#define RKT_IOVA		(1ULL << 32)
+
+/* A test must fail rather than wake the OOM killer. */
+#define RKT_GFP			(GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+static u32 rkt_buf_access(const struct rkt_dev *dev, const struct rkt_buf_spec *spec)
+{
+	/* On iWARP, the response to a READ is a tagged write into the sink. */
+	if (dev->iwarp && (spec->flags & RKT_BUF_READ_SINK))
+		return spec->access | IB_ACCESS_REMOTE_WRITE;
+	return spec->access;
+}
+
+bool rkt_buf_needs_mr(const struct rkt_dev *dev, const struct rkt_buf_spec *spec)
+{
+	if (rkt_buf_access(dev, spec) || (spec->flags & RKT_BUF_MANUAL))
+		return true;
+	if (spec->flags & (RKT_BUF_LINEAR | RKT_BUF_PREPOST))
+		return false;
+	return spec->len > RKT_SMALL && dev->max_mr_pages;
+}
+
+/* Bytes before the data. The guard there gives way where it would overfill the MR. */
+static u32 rkt_buf_head(const struct rkt_dev *dev, const struct rkt_buf_spec *spec)
+{
+	if (!(spec->flags & RKT_BUF_GUARDED))
+		return 0;
+	if (rkt_buf_needs_mr(dev, spec) && spec->len + RKT_GUARD > rkt_dev_max_size(dev))
+		return 0;
+	return RKT_GUARD;
+}
+
+static size_t rkt_buf_size(const struct rkt_dev *dev, const struct rkt_buf_spec *spec)
+{
+	size_t size = rkt_buf_head(dev, spec) + spec->len;
+
+	if (spec->flags & RKT_BUF_GUARDED)
+		size += RKT_GUARD;
+	if (rkt_buf_needs_mr(dev, spec))
+		return PAGE_ALIGN(size);
+	/* kmalloc() aligns a power of two, so that no cache line is shared. */
+	return roundup_pow_of_two(max_t(size_t, size, cache_line_size()));
+}
+
+/* What rkt_pool_alloc() will take. */
+u64 rkt_pool_footprint(const struct rkt_dev *dev, const struct rkt_buf_spec *spec)
+{
+	u64 size = rkt_buf_size(dev, spec);
+	u64 each = sizeof(struct rkt_buf) + sizeof(struct scatterlist) + size;
+
+	/* For each page: an entry of ours, vmalloc's and the driver's. */
+	if (rkt_buf_needs_mr(dev, spec))
+		each += RKT_MR_OVERHEAD + (size >> PAGE_SHIFT) * 2 * sizeof(struct scatterlist);
+	return each * spec->count;
+}
+
+/* Only the CPU uses the vmalloc address. The device gets the pages behind it. */
+static int rkt_buf_alloc_pages(struct rkt_buf *buf, size_t size, u32 head)
+{
+	struct scatterlist *sg;
+	u32 done = 0;
+	int i, ret;
+
+	buf->mem = __vmalloc(size, RKT_GFP);
+	if (!buf->mem)
+		return -ENOMEM;
+	buf->data = buf->mem + head;
+
+	ret = sg_alloc_table(&buf->sgt, DIV_ROUND_UP(head + buf->len, PAGE_SIZE), GFP_KERNEL);
+	if (ret)
+		return ret;
+	for_each_sgtable_sg(&buf->sgt, sg, i) {
+		void *at = buf->data + done;
+		u32 len = min_t(u32, buf->len - done, PAGE_SIZE - offset_in_page(at));
+
+		sg_set_page(sg, vmalloc_to_page(at), len, offset_in_page(at));
+		done += len;
+	}
+	return 0;
+}
+
+static int rkt_buf_alloc_linear(struct rkt_buf *buf, size_t size, u32 head)
+{
+	int ret;
+
+	buf->mem = kmalloc(size, RKT_GFP);
+	if (!buf->mem)
+		return -ENOMEM;
+	buf->data = buf->mem + head;
+
+	ret = sg_alloc_table(&buf->sgt, 1, GFP_KERNEL);
+	if (!ret)
+		sg_set_buf(buf->sgt.sgl, buf->data, buf->len);
+	return ret;
+}
+
+/* What this leaves half made, rkt_buf_release() undoes. */
+static int rkt_buf_init(struct rkt_buf *buf, struct rkt_dev *dev, struct rkt_actor *actor,
+			const struct rkt_buf_spec *spec)
+{
+	bool paged = rkt_buf_needs_mr(dev, spec);
+	size_t size = rkt_buf_size(dev, spec);
+	u32 head = rkt_buf_head(dev, spec);
+	struct ib_mr *mr;
+	int ret;
+
+	buf->dev = dev;
+	buf->len = spec->len;
+	buf->flags = spec->flags;
+	buf->dir = spec->dir;
+	buf->access = rkt_buf_access(dev, spec);
+	if (spec->dir != DMA_TO_DEVICE)
+		buf->access |= IB_ACCESS_LOCAL_WRITE;
+
+	ret = paged ? rkt_buf_alloc_pages(buf, size, head) : rkt_buf_alloc_linear(buf, size, head);
+	if (ret)
+		return rkt_fail_call(actor, ret, "allocating a buffer");
+
+	/* Guards may share a cache line with the data, so they are written only now. */
+	if (spec->flags & RKT_BUF_GUARDED) {
+		memset(buf->mem, RKT_GUARD_BYTE, head);
+		memset(buf->data + buf->len, RKT_GUARD_BYTE, RKT_GUARD);
+	}
+	if (paged)
+		flush_kernel_vmap_range(buf->mem, size);
+
+	ret = rkt_hw_map(dev, &buf->sgt, buf->dir);
+	if (ret)
+		return rkt_fail_call(actor, ret, "mapping a buffer for DMA");
+	buf->mapped = true;
+
+	if (!paged) {
+		buf->addr = sg_dma_address(buf->sgt.sgl);
+		buf->lkey = dev->pd->local_dma_lkey;
+		return 0;
+	}
+	mr = ib_alloc_mr(dev->pd, IB_MR_TYPE_MEM_REG, buf->sgt.orig_nents);
+	if (IS_ERR(mr))
+		return rkt_fail_call(actor, PTR_ERR(mr), "ib_alloc_mr");
+	buf->mr = mr;
+	return 0;
+}
+
+static void rkt_buf_release(struct rkt_buf *buf)
+{
+	/* Pages that a key may still reach are better lost than reused. */
+	if (buf->mr && ib_dereg_mr(buf->mr)) {
+		dev_err_ratelimited(&buf->dev->ib->dev,
+				    "rdma_ktest: cannot deregister %u bytes; keeping them\n",
+				    buf->len);
+		return;
+	}
+	if (buf->mapped)
+		rkt_hw_unmap(buf->dev, &buf->sgt, buf->dir);
+	sg_free_table(&buf->sgt);
+	kvfree(buf->mem);
+}
+
+/* Call rkt_pool_free() even if this fails. */
+int rkt_pool_alloc(struct rkt_pool *pool, struct rkt_dev *dev, struct rkt_actor *actor,
+		   const struct rkt_buf_spec *spec)
+{
+	int ret;
+
+	if (!spec->count)
+		return 0;
+	pool->bufs = kvcalloc(spec->count, sizeof(*pool->bufs), GFP_KERNEL | __GFP_NOWARN);
+	if (!pool->bufs)
+		return rkt_fail_call(actor, -ENOMEM, "allocating buffers");
+
+	while (pool->count < spec->count) {
+		if (rkt_stopped(actor))
+			return -ECANCELED;
+		ret = rkt_buf_init(&pool->bufs[pool->count++], dev, actor, spec);
+		if (ret)
+			return ret;
+		rkt_actor_advance(actor);
+	}
+	return 0;
+}
+
+/* Every QP that used the pool must be gone. */
+void rkt_pool_free(struct rkt_pool *pool)
+{
+	while (pool->count) {
+		rkt_buf_release(&pool->bufs[--pool->count]);
+		cond_resched();
+	}
+	kvfree(pool->bufs);
+	pool->bufs = NULL;
+}
+
+void rkt_buf_to_cpu(struct rkt_buf *buf)
+{
+	if (buf->flags & RKT_BUF_OPAQUE)
+		return;
+	rkt_hw_sync_for_cpu(buf->dev, &buf->sgt, buf->dir);
+	if (buf->mr)
+		invalidate_kernel_vmap_range(buf->data, buf->len);
+}
+
+void rkt_buf_to_device(struct rkt_buf *buf)
+{
+	if (buf->flags & RKT_BUF_OPAQUE)
+		return;
+	if (buf->mr)
+		flush_kernel_vmap_range(buf->data, buf->len);
+	rkt_hw_sync_for_device(buf->dev, &buf->sgt, buf->dir);
+}
+
+/* If they are not, @offset is that of the first changed byte, counted from the data. */
+bool rkt_buf_guards_intact(const struct rkt_buf *buf, int *offset)
+{
+	const void *bad;
+
+	if (!(buf->flags & RKT_BUF_GUARDED))
+		return true;
+	bad = memchr_inv(buf->mem, RKT_GUARD_BYTE, buf->data - buf->mem) ?:
+	      memchr_inv(buf->data + buf->len, RKT_GUARD_BYTE, RKT_GUARD);
+	if (bad)
+		*offset = bad - buf->data;
+	return !bad;
+}
+
+/* A mapped MR starts at its DMA address, which on a software device is a kernel pointer. */
+void rkt_mr_hide_address(struct ib_mr *mr)
+{
+	mr->iova = RKT_IOVA + offset_in_page(mr->iova);
+}
+
+/* Fill in an unsignalled request that registers @buf, whose MR is invalid, under a new key. */
+int rkt_buf_prep_reg(struct rkt_buf *buf, struct rkt_actor *actor, struct ib_reg_wr *wr)
+{
+	struct ib_mr *mr = buf->mr;
+	int n;
+
+	n = ib_map_mr_sg(mr, buf->sgt.sgl, buf->sgt.nents, NULL, PAGE_SIZE);
+	if (n != buf->sgt.nents || mr->length != buf->len)
+		return rkt_fail_call(actor, n < 0 ? n : -EINVAL, "ib_map_mr_sg");
+	rkt_mr_hide_address(mr);
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	buf->addr = mr->iova;
+	buf->lkey = mr->lkey;
+
+	*wr = (struct ib_reg_wr){
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = mr,
+		.key = mr->rkey,
+		.access = buf->access,
+	};
+	return 0;
+}
+
+/* Fill in a signalled request that invalidates @buf's key once earlier READs are done. */
+void rkt_buf_prep_inv(struct rkt_buf *buf, struct ib_send_wr *wr)
+{
+	*wr = (struct ib_send_wr){
+		.opcode = IB_WR_LOCAL_INV,
+		.send_flags = IB_SEND_SIGNALED | IB_SEND_FENCE,
+		.ex.invalidate_rkey = buf->mr->rkey,
+	};
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Everything that differs between kernels. This header is included ahead of
+ * each source file, and asks what exists, never which version it is.
+ */
+#ifndef RKT_COMPAT_H
+#define RKT_COMPAT_H
+
+#if __has_include(<linux/unaligned.h>)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
+#endif

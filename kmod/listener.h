@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RKT_LISTENER_H
+#define RKT_LISTENER_H
+
+#include <linux/ratelimit.h>
+
+#include "session.h"
+
+struct rkt_listener {
+	struct rkt_object obj;
+	struct rkt_config *config;
+	struct rdma_cm_id *ids[2];	/* a wildcard has one for each family */
+	struct work_struct close_work;
+	struct rkt_end local;
+
+	/* Under rkt_lock. */
+	struct rkt_budget budget;
+	u32 clients;
+	u64 served;
+	u64 refused;
+	struct ratelimit_state refusals;
+	bool removed;			/* its device went before it was listed */
+	bool closed;			/* its ids are gone */
+};
+
+static inline struct rkt_listener *rkt_listener_of(struct rkt_object *obj)
+{
+	return container_of(obj, struct rkt_listener, obj);
+}
+
+int rkt_listener_create(struct rkt_config *config, struct rkt_owner *owner, u32 *id, u16 *port);
+
+#endif

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loading and unloading. Every listener and session pins the module. */
+#include <linux/module.h>
+#include <linux/workqueue.h>
+
+#include "main.h"
+#include "netlink.h"
+
+struct workqueue_struct *rkt_wq;
+
+static int __init rkt_init(void)
+{
+	int ret;
+
+	rkt_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
+	if (!rkt_wq)
+		return -ENOMEM;
+
+	ret = rkt_netlink_init();
+	if (ret)
+		destroy_workqueue(rkt_wq);
+	return ret;
+}
+
+static void __exit rkt_exit(void)
+{
+	rkt_netlink_exit();
+	destroy_workqueue(rkt_wq);
+}
+
+module_init(rkt_init);
+module_exit(rkt_exit);
+
+/* No genl alias: looking the family up, which anyone may do, must not load it. */
+MODULE_DESCRIPTION("Client and server tests of the kernel's RDMA stack");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(RKT_VERSION);

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RKT_PLAN_H
+#define RKT_PLAN_H
+
+#include "test.h"
+
+/* Memory that runs reserve before they allocate it. Under rkt_lock. */
+struct rkt_budget {
+	u64 used;
+	u64 limit;
+	const char *hint;	/* how to get more */
+};
+
+u32 rkt_plan_workers(const struct rkt_params *params);
+int rkt_plan_make(struct rkt_plan *plan, const struct rkt_test_ops *test, const struct rkt_role *role,
+		  struct rkt_scope *scope);
+
+void rkt_limits_default(struct rkt_limits *limits, u64 ram);
+int rkt_limits_check(const struct rkt_limits *limits, const struct rkt_params *params,
+		     struct rkt_scope *scope);
+int rkt_budget_reserve(struct rkt_budget *budget, u64 bytes, struct rkt_scope *scope);
+
+#endif

@@ -1,0 +1,478 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Posting, completing and waiting. */
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/sched/stat.h>
+#include <linux/slab.h>
+
+#include "hw.h"
+#include "queue.h"
+#include "trace.h"
+
+#define RKT_POLL_BUDGET		32
+#define RKT_WQE_BYTES		256	/* a guess at a driver's share, with the CQE */
+#define RKT_QP_BYTES		16384
+
+static const char *rkt_op_name(enum ib_wr_opcode opcode)
+{
+	switch (opcode) {
+	case IB_WR_SEND:
+		return "SEND";
+	case IB_WR_SEND_WITH_IMM:
+		return "SEND_WITH_IMM";
+	case IB_WR_SEND_WITH_INV:
+		return "SEND_WITH_INV";
+	case IB_WR_RDMA_WRITE:
+		return "RDMA WRITE";
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+		return "RDMA WRITE_WITH_IMM";
+	case IB_WR_RDMA_READ:
+		return "RDMA READ";
+	case IB_WR_RDMA_READ_WITH_INV:
+		return "RDMA READ_WITH_INV";
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+		return "FETCH_ADD";
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+		return "CMP_SWAP";
+	case IB_WR_REG_MR:
+		return "REG_MR";
+	case IB_WR_LOCAL_INV:
+		return "LOCAL_INV";
+	default:
+		return "work request";
+	}
+}
+
+/* Of a failed completion, only status and vendor_err mean anything. */
+static void rkt_queue_note_error(struct rkt_queue *q, const struct ib_wc *wc, const char *op)
+{
+	/* Flushes follow an error, but the other work queue's may overtake it. */
+	if (q->status && (q->status != IB_WC_WR_FLUSH_ERR || wc->status == IB_WC_WR_FLUSH_ERR))
+		return;
+	WRITE_ONCE(q->vendor_err, wc->vendor_err);
+	WRITE_ONCE(q->failed_op, op);
+	/* Pairs with rkt_queue_poll(). */
+	smp_store_release(&q->status, wc->status);
+}
+
+static void rkt_queue_completed(struct rkt_queue *q)
+{
+	/* Pairs with rkt_queue_poll(). */
+	smp_store_release(&q->completions, q->completions + 1);
+	if (q->attr.poll != RKT_POLL_DIRECT)
+		rkt_actor_poke(q->actor);
+}
+
+static void rkt_send_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rkt_slot *slot = container_of(wc->wr_cqe, struct rkt_slot, cqe);
+	struct rkt_queue *q = slot->queue;
+	u32 index = slot - q->slots;
+
+	trace_rkt_send_done(q->id, q->qpn, index, wc);
+	if (unlikely(wc->status))
+		rkt_queue_note_error(q, wc, rkt_op_name(slot->opcode));
+	else	/* Pairs with rkt_queue_retired(). */
+		smp_store_release(&q->retired, q->retired + ((index - q->retired) & q->slot_mask) + 1);
+	rkt_queue_completed(q);
+}
+
+/* The inbox cannot overflow: a receive counts against attr.rq until it is taken. */
+static void rkt_recv_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rkt_queue *q = container_of(wc->wr_cqe, struct rkt_buf, cqe)->queue;
+
+	trace_rkt_recv_done(q->id, q->qpn, wc);
+	if (unlikely(wc->status)) {
+		rkt_queue_note_error(q, wc, "receive");
+	} else {
+		q->inbox[q->arrived & q->inbox_mask] = *wc;
+		/* Pairs with rkt_queue_has_recv(). */
+		smp_store_release(&q->arrived, q->arrived + 1);
+	}
+	rkt_queue_completed(q);
+}
+
+static void rkt_queue_event(struct ib_event *event, void *context)
+{
+	struct rkt_queue *q = context;
+
+	switch (event->event) {
+	case IB_EVENT_COMM_EST:
+		if (q->attr.type != IB_QPT_UD)
+			rdma_notify(q->conn->id, event->event);
+		break;
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		WRITE_ONCE(q->fatal_event, event->event + 1);
+		rkt_actor_poke(q->actor);
+		break;
+	default:
+		break;
+	}
+}
+
+/* What rkt_queue_open() will take. */
+u64 rkt_queue_footprint(const struct rkt_queue_attr *attr)
+{
+	u64 sq = roundup_pow_of_two(attr->sq + 1), rq = roundup_pow_of_two(attr->rq + 1);
+
+	return RKT_QP_BYTES + sq * (RKT_WQE_BYTES + attr->inline_size + sizeof(struct rkt_slot)) +
+	       rq * (RKT_WQE_BYTES + sizeof(struct ib_wc));
+}
+
+static int rkt_queue_alloc_rings(struct rkt_queue *q)
+{
+	u32 slots = roundup_pow_of_two(max(q->attr.sq, 1U));
+	u32 inbox = roundup_pow_of_two(max(q->attr.rq, 1U));
+	u32 i;
+
+	q->slots = kvcalloc(slots, sizeof(*q->slots), GFP_KERNEL | __GFP_NOWARN);
+	q->inbox = kvcalloc(inbox, sizeof(*q->inbox), GFP_KERNEL | __GFP_NOWARN);
+	if (!q->slots || !q->inbox)
+		return rkt_fail_call(q->actor, -ENOMEM, "allocating a queue");
+
+	q->slot_mask = slots - 1;
+	q->inbox_mask = inbox - 1;
+	for (i = 0; i < slots; i++) {
+		q->slots[i].cqe.done = rkt_send_done;
+		q->slots[i].queue = q;
+	}
+	return 0;
+}
+
+static int rkt_queue_alloc_cq(struct rkt_queue *q, u32 entries)
+{
+	static const enum ib_poll_context contexts[] = {
+		[RKT_POLL_DIRECT]	= IB_POLL_DIRECT,
+		[RKT_POLL_SOFTIRQ]	= IB_POLL_SOFTIRQ,
+		[RKT_POLL_WORKQUEUE]	= IB_POLL_WORKQUEUE,
+		[RKT_POLL_UNBOUND]	= IB_POLL_UNBOUND_WORKQUEUE,
+	};
+	struct ib_device *ib = q->dev->ib;
+	u32 vector = q->attr.cpu % max(ib->num_comp_vectors, 1);
+	struct ib_cq *cq;
+
+	cq = ib_alloc_cq(ib, q, entries, vector, contexts[q->attr.poll]);
+	if (IS_ERR(cq))
+		return rkt_fail_call(q->actor, PTR_ERR(cq), "ib_alloc_cq");
+	q->cq = cq;
+	return 0;
+}
+
+/* Gives @conn its QP. Call rkt_queue_close() even if this fails. */
+int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *dev,
+		   const struct rkt_queue_attr *attr)
+{
+	/* Each work queue has one more entry, for the marker that drains it. */
+	struct ib_qp_init_attr init = {
+		.event_handler = rkt_queue_event,
+		.qp_context = q,
+		.qp_type = attr->type,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.port_num = dev->port,
+		.cap.max_send_wr = attr->sq + 1,
+		.cap.max_recv_wr = attr->rq + 1,
+		.cap.max_send_sge = attr->send_sge ?: 1,
+		.cap.max_recv_sge = attr->recv_sge ?: 1,
+		.cap.max_inline_data = attr->inline_size,
+	};
+	int ret;
+
+	*q = (struct rkt_queue){
+		.actor = conn->actor,
+		.conn = conn,
+		.dev = dev,
+		.attr = *attr,
+		.id = conn->actor->scope->id,
+	};
+	if (conn->id->device != dev->ib || conn->id->port_num != dev->port)
+		return rkt_fail(q->actor, RKT_CODE_WRONG_DEVICE,
+				"a data connection took another port than its session");
+
+	ret = rkt_queue_alloc_rings(q) ?: rkt_queue_alloc_cq(q, attr->sq + attr->rq + 2);
+	if (ret)
+		return ret;
+
+	init.send_cq = q->cq;
+	init.recv_cq = q->cq;
+	ret = rdma_create_qp(conn->id, dev->pd, &init);
+	if (!ret) {
+		q->qp = conn->id->qp;
+		q->qpn = q->qp->qp_num;
+	}
+	/* Some drivers refuse an inline size, and some quietly grant none. */
+	if (attr->inline_size && (ret ? ret == -EINVAL : init.cap.max_inline_data < attr->inline_size))
+		return rkt_fail(q->actor, RKT_CODE_UNSUPPORTED, "%s cannot send %u bytes inline",
+				dev_name(&dev->ib->dev), attr->inline_size);
+	return ret ? rkt_fail_call(q->actor, ret, "rdma_create_qp") : 0;
+}
+
+/*
+ * Disconnect, and let every callback finish. Safe to repeat. A direct CQ has
+ * no callbacks but the actor's own, and draining it would sleep for 200 ms.
+ */
+void rkt_queue_stop(struct rkt_queue *q)
+{
+	if (!q->qp || q->stopped)
+		return;
+	q->stopped = true;
+	rkt_conn_disconnect(q->conn);
+	if (q->attr.poll != RKT_POLL_DIRECT)
+		ib_drain_qp(q->qp);
+}
+
+/* Afterwards the device touches none of the buffers that were posted. */
+void rkt_queue_close(struct rkt_queue *q)
+{
+	rkt_queue_stop(q);
+	if (q->qp)
+		rdma_destroy_qp(q->conn->id);
+	if (q->cq)
+		ib_free_cq(q->cq);
+	kvfree(q->inbox);
+	kvfree(q->slots);
+	q->qp = NULL;
+	q->cq = NULL;
+	q->inbox = NULL;
+	q->slots = NULL;
+}
+
+static int rkt_queue_report(struct rkt_queue *q, enum ib_wc_status status)
+{
+	struct rkt_fault fault = {
+		.code = status == IB_WC_RETRY_EXC_ERR ? RKT_CODE_NO_RESPONSE : RKT_CODE_COMPLETION,
+		.wc_status = status,
+		.vendor_err = status ? READ_ONCE(q->vendor_err) : 0,
+	};
+	int event = READ_ONCE(q->fatal_event);
+
+	if (status && status != IB_WC_WR_FLUSH_ERR)
+		return rkt_fail_with(q->actor, &fault, "%s failed: %s", READ_ONCE(q->failed_op),
+				     ib_wc_status_msg(status));
+	if (rkt_conn_broken(q->conn))
+		return rkt_conn_report(q->conn);
+
+	fault.flags = RKT_FAULT_F_WEAK;
+	if (event)
+		return rkt_fail_with(q->actor, &fault, "the device reported: %s",
+				     ib_event_msg(event - 1));
+	/* An iWARP QP flushes when its stream closes, before the CM says so. */
+	if (q->dev->iwarp) {
+		fault.code = RKT_CODE_PEER_GONE;
+		fault.peer = true;
+	}
+	return rkt_fail_with(q->actor, &fault, "the connection broke and its QP was flushed");
+}
+
+/**
+ * rkt_queue_poll() - look for completions without waiting
+ * @q: the queue
+ *
+ * A failure is reported only after every completion that came before it, so
+ * that a peer's last message outlives its disconnect.
+ *
+ * Return: 1 if there were any since the last call, 0 if not, or an error.
+ */
+int rkt_queue_poll(struct rkt_queue *q)
+{
+	/* Pairs with rkt_queue_note_error(). */
+	bool broken = smp_load_acquire(&q->status);
+	u32 completions;
+
+	if (unlikely(rkt_conn_broken(q->conn) || READ_ONCE(q->fatal_event) || q->stopped)) {
+		rkt_queue_stop(q);
+		broken = true;
+	}
+	if (q->attr.poll == RKT_POLL_DIRECT)
+		ib_process_cq_direct(q->cq, RKT_POLL_BUDGET);
+
+	/* Pairs with rkt_queue_completed(). */
+	completions = smp_load_acquire(&q->completions);
+	if (completions != q->seen) {
+		q->seen = completions;
+		return 1;
+	}
+	/* Pairs with rkt_queue_note_error(). */
+	return broken ? rkt_queue_report(q, smp_load_acquire(&q->status)) : 0;
+}
+
+/* A spinner must not starve the threads that move a software device's packets. */
+static void rkt_queue_relax(void)
+{
+	if (single_task_running())
+		cpu_relax();
+	else
+		yield();
+}
+
+/* One pass of a wait: 0 to test the condition again. -ETIMEDOUT leaves no fault. */
+int rkt_queue_step(struct rkt_queue *q, struct rkt_wait *wait)
+{
+	int ret;
+
+	if (rkt_stopped(q->actor))
+		return -ECANCELED;
+	cond_resched();
+
+	ret = rkt_queue_poll(q);
+	if (ret) {
+		wait->idle = 0;
+		return min(ret, 0);
+	}
+
+	if (!wait->idle++ || !wait->ms)
+		wait->deadline = rkt_deadline(wait->ms ?: MSEC_PER_SEC);
+	else if (time_after_eq(jiffies, wait->deadline))
+		return -ETIMEDOUT;
+
+	if (q->attr.poll == RKT_POLL_DIRECT || wait->spin)
+		rkt_queue_relax();
+	else
+		rkt_actor_sleep(q->actor, wait->deadline);
+	return 0;
+}
+
+/* The oldest request that needs the peer is what a silent send queue waits for. */
+static const char *rkt_queue_oldest(const struct rkt_queue *q)
+{
+	enum ib_wr_opcode opcode = IB_WR_SEND;
+	u32 i;
+
+	for (i = rkt_queue_retired(q); i != q->posted; i++) {
+		opcode = q->slots[i & q->slot_mask].opcode;
+		if (opcode != IB_WR_REG_MR && opcode != IB_WR_LOCAL_INV)
+			break;
+	}
+	return rkt_op_name(opcode);
+}
+
+/* @what did not come. NULL means a completion on the send queue. */
+int rkt_queue_timed_out(struct rkt_queue *q, const char *what)
+{
+	return rkt_fail(q->actor, RKT_CODE_NO_RESPONSE, "no %s%s in %u ms",
+			what ? "" : "completion for ", what ?: rkt_queue_oldest(q),
+			q->actor->timeout_ms);
+}
+
+/* Request @ticket, or a later one, must be signalled. */
+int rkt_queue_wait(struct rkt_queue *q, u32 ticket)
+{
+	return rkt_await(q, rkt_queue_done(q, ticket), NULL);
+}
+
+static int rkt_post_failed(struct rkt_queue *q, const struct ib_send_wr *bad, int err)
+{
+	bool atomic = bad->opcode == IB_WR_ATOMIC_FETCH_AND_ADD ||
+		      bad->opcode == IB_WR_ATOMIC_CMP_AND_SWP ||
+		      (bad->opcode == IB_WR_REG_MR && (reg_wr(bad)->access & IB_ACCESS_REMOTE_ATOMIC));
+	struct rkt_fault fault = { .code = RKT_CODE_DRIVER, .err = abs(err) };
+
+	/* Drivers refuse to post on a QP that has broken: that is the news. */
+	if (q->stopped || READ_ONCE(q->status) || rkt_conn_broken(q->conn) || err == -ENOTCONN)
+		return rkt_queue_report(q, READ_ONCE(q->status));
+	/* mlx5 advertises atomics, but has them in user space only. */
+	if (atomic && (err == -EOPNOTSUPP || err == -EINVAL))
+		return rkt_fail(q->actor, RKT_CODE_UNSUPPORTED,
+				"%s does not support atomics on kernel QPs",
+				dev_name(&q->dev->ib->dev));
+	return rkt_fail_with(q->actor, &fault, "posting %s failed with %pe",
+			     rkt_op_name(bad->opcode), ERR_PTR(-abs(err)));
+}
+
+/* Post a chain, once there is room for all of it. Sets each request's wr_cqe. */
+int rkt_post_send(struct rkt_queue *q, struct ib_send_wr *wr)
+{
+	const struct ib_send_wr *bad = wr;
+	struct ib_send_wr *each;
+	u32 count = 0;
+	int ret;
+
+	for (each = wr; each; each = each->next)
+		count++;
+	ret = rkt_await(q, rkt_queue_room(q) >= count, NULL);
+	if (ret)
+		return ret;
+	/* Nothing may follow the drain markers. */
+	if (unlikely(q->stopped))
+		return rkt_post_failed(q, wr, -ENOTCONN);
+
+	for (each = wr; each; each = each->next) {
+		u32 index = q->posted++ & q->slot_mask;
+
+		q->slots[index].opcode = each->opcode;
+		each->wr_cqe = &q->slots[index].cqe;
+		if (trace_rkt_post_send_enabled())
+			trace_rkt_post_send(q->id, q->qpn, index, rkt_op_name(each->opcode), each);
+	}
+	ret = rkt_hw_post_send(q, wr, &bad);
+	return ret ? rkt_post_failed(q, bad, ret) : 0;
+}
+
+/* Make @buf the data of a SEND or WRITE, inline if the queue was opened for that. */
+void rkt_queue_set_data(struct rkt_queue *q, struct ib_send_wr *wr, struct ib_sge *sge,
+			const struct rkt_buf *buf, u32 len)
+{
+	*sge = rkt_buf_sge(buf, len);
+	wr->sg_list = sge;
+	wr->num_sge = 1;
+	if (len <= q->attr.inline_size) {
+		/* The driver copies inline data itself, so it takes a CPU address. */
+		sge->addr = (uintptr_t)buf->data;
+		wr->send_flags |= IB_SEND_INLINE;
+	}
+}
+
+/* Hands @buf to the device. On a stopped queue the next wait has the error. */
+int rkt_post_recv(struct rkt_queue *q, struct rkt_buf *buf)
+{
+	struct ib_sge sge = rkt_buf_sge(buf, buf->len);
+	struct ib_recv_wr wr = { .wr_cqe = &buf->cqe, .sg_list = &sge, .num_sge = 1 };
+	int ret;
+
+	if (unlikely(q->stopped))
+		return 0;
+	if (unlikely(q->receives >= q->attr.rq))
+		return rkt_fail_call(q->actor, -ENOSPC, "posting a receive");
+
+	/* An opaque buffer may already be posted, with a callback reading these. */
+	if (buf->queue != q) {
+		buf->cqe.done = rkt_recv_done;
+		buf->queue = q;
+	}
+	rkt_buf_to_device(buf);
+	trace_rkt_post_recv(q->id, q->qpn, buf->len);
+	ret = rkt_hw_post_recv(q, &wr);
+	if (unlikely(ret == -ENOTCONN))
+		rkt_queue_stop(q);
+	else if (unlikely(ret))
+		return rkt_fail_call(q->actor, ret, "posting a receive");
+	else
+		q->receives++;
+	return 0;
+}
+
+int rkt_post_pool(struct rkt_queue *q, struct rkt_pool *pool)
+{
+	int ret = 0;
+	u32 i;
+
+	for (i = 0; !ret && i < pool->count; i++)
+		ret = rkt_post_recv(q, &pool->bufs[i]);
+	return ret;
+}
+
+/* The oldest receive that has completed, now the CPU's, or NULL. */
+struct rkt_buf *rkt_queue_take(struct rkt_queue *q, struct ib_wc *wc)
+{
+	struct rkt_buf *buf;
+
+	if (!rkt_queue_has_recv(q))
+		return NULL;
+	*wc = q->inbox[q->taken++ & q->inbox_mask];
+	q->receives--;
+	buf = container_of(wc->wr_cqe, struct rkt_buf, cqe);
+	rkt_buf_to_cpu(buf);
+	return buf;
+}

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A QP and its CQ, used by one actor.
+ *
+ * Completions are reduced to state, the same in every poll context: sends
+ * advance a counter, receives join an inbox, the first error is kept. The actor
+ * waits for a condition on that state with rkt_await().
+ *
+ * Send requests complete in order, so each is known by its ticket: the value
+ * of q->posted once it has been posted. A slot is free again only when its
+ * request, or a later one, has been seen to complete.
+ */
+#ifndef RKT_QUEUE_H
+#define RKT_QUEUE_H
+
+#include "buf.h"
+#include "conn.h"
+
+struct rkt_queue_attr {
+	enum ib_qp_type type;
+	enum rkt_poll poll;	/* never AUTO */
+	u32 sq;
+	u32 rq;
+	u32 send_sge;		/* 0 for 1 */
+	u32 recv_sge;
+	u32 inline_size;
+	u32 cpu;		/* picks the completion vector */
+};
+
+struct rkt_slot {
+	struct ib_cqe cqe;
+	struct rkt_queue *queue;
+	enum ib_wr_opcode opcode;
+};
+
+struct rkt_queue {
+	struct rkt_actor *actor;
+	struct rkt_conn *conn;
+	struct rkt_dev *dev;
+	struct ib_qp *qp;
+	struct ib_cq *cq;
+	struct rkt_queue_attr attr;
+	struct rkt_slot *slots;
+	struct ib_wc *inbox;
+	u32 slot_mask;
+	u32 inbox_mask;
+	u32 id;
+	u32 qpn;
+
+	/* The actor's. */
+	u32 posted;
+	u32 receives;		/* posted, or in the inbox */
+	u32 taken;
+	u32 seen;		/* completions, when it last looked */
+	bool stopped;
+
+	/* The completion callback's, which publishes them with release stores. */
+	u32 retired;
+	u32 arrived;
+	u32 completions;
+	enum ib_wc_status status;
+	u32 vendor_err;
+	const char *failed_op;
+
+	int fatal_event;	/* an enum ib_event_type plus 1, from the event handler */
+};
+
+/* One wait. It times out after @ms without a completion. */
+struct rkt_wait {
+	u32 ms;			/* 0: a supervisor holds the deadline */
+	bool spin;		/* for memory that changes without a completion */
+	u32 idle;
+	unsigned long deadline;
+};
+
+u64 rkt_queue_footprint(const struct rkt_queue_attr *attr);
+int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *dev,
+		   const struct rkt_queue_attr *attr);
+void rkt_queue_stop(struct rkt_queue *q);
+void rkt_queue_close(struct rkt_queue *q);
+
+int rkt_post_send(struct rkt_queue *q, struct ib_send_wr *wr);
+int rkt_post_recv(struct rkt_queue *q, struct rkt_buf *buf);
+int rkt_post_pool(struct rkt_queue *q, struct rkt_pool *pool);
+void rkt_queue_set_data(struct rkt_queue *q, struct ib_send_wr *wr, struct ib_sge *sge,
+			const struct rkt_buf *buf, u32 len);
+struct rkt_buf *rkt_queue_take(struct rkt_queue *q, struct ib_wc *wc);
+
+int rkt_queue_poll(struct rkt_queue *q);
+int rkt_queue_step(struct rkt_queue *q, struct rkt_wait *wait);
+int rkt_queue_timed_out(struct rkt_queue *q, const char *what);
+int rkt_queue_wait(struct rkt_queue *q, u32 ticket);
+
+static inline u32 rkt_queue_retired(const struct rkt_queue *q)
+{
+	/* Pairs with rkt_send_done(). */
+	return smp_load_acquire(&q->retired);
+}
+
+/* Has request @ticket completed? An old one has, however far the counters have wrapped. */
+static inline bool rkt_queue_done(const struct rkt_queue *q, u32 ticket)
+{
+	return q->posted - ticket >= q->posted - rkt_queue_retired(q);
+}
+
+static inline u32 rkt_queue_room(const struct rkt_queue *q)
+{
+	return q->attr.sq - (q->posted - rkt_queue_retired(q));
+}
+
+static inline bool rkt_queue_has_recv(const struct rkt_queue *q)
+{
+	/* Pairs with rkt_recv_done(). */
+	return smp_load_acquire(&q->arrived) != q->taken;
+}
+
+/* Wait for everything posted. The last request must be signalled. */
+static inline int rkt_queue_flush(struct rkt_queue *q)
+{
+	return rkt_queue_wait(q, q->posted);
+}
+
+/* Process completions until @cond. -ETIMEDOUT leaves no fault. */
+#define rkt_await_with(q, cond, ...) ({				\
+	struct rkt_wait __wait = { __VA_ARGS__ };		\
+	int __ret = 0;						\
+								\
+	while (!__ret && !(cond))				\
+		__ret = rkt_queue_step(q, &__wait);		\
+	__ret;							\
+})
+
+/* The same under the actor's timeout, which fails with "no @what". */
+#define rkt_await(q, cond, what) ({						\
+	struct rkt_queue *__q = (q);						\
+	int __err = rkt_await_with(__q, cond, .ms = __q->actor->timeout_ms);	\
+										\
+	__err == -ETIMEDOUT ? rkt_queue_timed_out(__q, what) : __err;		\
+})
+
+#endif

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a test type fills in, and the worker that it runs on.
+ *
+ * Each queue of a run is a pair of workers, one at each end. The active one
+ * drives and the passive one serves. The client's is the active one, except in
+ * the second pair that a bidirectional run has for each queue.
+ *
+ * A test declares what it needs in a plan. The plan is checked against the
+ * device and the limits, allocated, connected and later torn down for it.
+ */
+#ifndef RKT_TEST_H
+#define RKT_TEST_H
+
+#include "hist.h"
+#include "params.h"
+#include "queue.h"
+#include "registry.h"
+
+struct rkt_crew;
+struct rkt_worker;
+
+enum rkt_pool_id {
+	RKT_POOL_TX,
+	RKT_POOL_RX,
+	RKT_POOL_EXTRA,
+	RKT_POOL_NOTE_TX,
+	RKT_POOL_NOTE_RX,
+
+	RKT_POOLS
+};
+
+/* What a plan is made from. */
+struct rkt_role {
+	const struct rkt_params *params;
+	const struct rkt_dev *dev;
+	bool server;
+	bool active;
+};
+
+struct rkt_plan {
+	struct rkt_queue_attr queue;	/* poll comes set, possibly to AUTO */
+	struct rkt_buf_spec pools[RKT_POOLS];
+	size_t state;			/* bytes of w->state */
+	u32 reads;			/* READs and atomics in flight; 0 for 1 */
+	bool spin;			/* AUTO should poll, if there are CPUs enough */
+	u64 memory;			/* not the test's to set: all of it, for one worker */
+};
+
+struct rkt_test_ops {
+	enum rkt_test id;
+	enum rkt_transport transport;
+	u64 params;			/* the RKT_P() that it reads */
+	u32 flags;			/* the RKT_F_* that it honours */
+	u32 implied;			/* those of them that are always set */
+	bool latency;			/* active workers have a histogram */
+	const char *const *phases;	/* names for w->phases, ending with NULL */
+
+	/* Optional. Returns NULL, or what else is wrong with the parameters. */
+	const char *(*check)(const struct rkt_params *params);
+	/* Returns NULL, or what the device lacks, which makes the run a skip. */
+	const char *(*plan)(const struct rkt_role *role, struct rkt_plan *plan);
+	/* Optional. Connected and registered; nobody drives until all have armed. */
+	int (*arm)(struct rkt_worker *w);
+	int (*drive)(struct rkt_worker *w);
+	/* Returns once rkt_worker_released(), or sooner. */
+	int (*serve)(struct rkt_worker *w);
+};
+
+enum rkt_worker_stage {
+	RKT_WORKER_STARTING,
+	RKT_WORKER_PREPARED,
+	RKT_WORKER_ARMED,
+	RKT_WORKER_DONE,
+	RKT_WORKER_GONE,
+};
+
+struct rkt_worker {
+	/* For tests. */
+	const struct rkt_params *params;
+	struct rkt_dev *dev;
+	u32 index;			/* the same at both ends */
+	bool server;
+	bool active;
+	struct rkt_actor actor;
+	struct rkt_queue queue;
+	struct rkt_pool pools[RKT_POOLS];
+	void *state;			/* zeroed */
+	struct rkt_counts counts;	/* others read ops and bytes as they change */
+	struct rkt_hist *hist;
+	struct rkt_timing phases[RKT_MAX_PHASES];
+	u64 start_ns;			/* 0 until the clock has started */
+	u64 end_ns;
+	u32 notes_sent;
+	struct ib_ah *ah;		/* UD: with these two, the way to the peer */
+	u32 remote_qpn;
+	u32 qkey;
+
+	/* For worker.c and crew.c. */
+	struct rkt_crew *crew;
+	const struct rkt_plan *plan;
+	struct task_struct *thread;
+	enum rkt_worker_stage stage;
+	u32 cpu;
+	struct rkt_conn *conn;
+	struct rkt_conn *offer;		/* a request that a listener has passed on */
+	unsigned long expires;
+	u64 cpu_ns;
+	bool on_cpu_clock;
+} ____cacheline_aligned;
+
+const struct rkt_test_ops *rkt_test_find(u32 id, u32 transport);
+const char *rkt_test_check(const struct rkt_params *params);
+void rkt_test_caps(u64 *tests, u32 *flags);
+
+bool rkt_worker_released(const struct rkt_worker *w);
+void rkt_worker_start_clock(struct rkt_worker *w);
+void rkt_worker_stop_clock(struct rkt_worker *w);
+u64 rkt_worker_remaining(const struct rkt_worker *w, u64 started);
+int rkt_worker_loop(struct rkt_worker *w, int (*op)(struct rkt_worker *w, u64 seq, u64 *ns));
+int rkt_worker_recv(struct rkt_worker *w, const char *what, struct rkt_buf **buf,
+		    struct ib_wc *wc);
+
+/* rkt_worker_recv() on a passive worker: nothing more will come. */
+#define RKT_RELEASED	1
+
+static inline bool rkt_verifying(const struct rkt_params *params)
+{
+	return params->flags & RKT_F_VERIFY;
+}
+
+static inline void rkt_worker_count(struct rkt_worker *w, u64 ops, u64 bytes)
+{
+	WRITE_ONCE(w->counts.ops, w->counts.ops + ops);
+	WRITE_ONCE(w->counts.bytes, w->counts.bytes + bytes);
+}
+
+#endif

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Filling, poisoning and checking payload buffers. */
+#include "tests.h"
+
+struct rkt_pattern rkt_data_pattern(const struct rkt_worker *w, u64 seq)
+{
+	return (struct rkt_pattern){ .seed = w->params->seed, .queue = w->index, .seq = seq };
+}
+
+/* @count buffers to send from. Unverified operations all share one. */
+struct rkt_buf_spec rkt_data_source(const struct rkt_params *params, u32 count)
+{
+	return (struct rkt_buf_spec){
+		.count = rkt_verifying(params) ? count : 1,
+		.len = params->size,
+		.dir = DMA_TO_DEVICE,
+	};
+}
+
+/* Likewise to receive into. Poison must reach the device, so those map both ways. */
+struct rkt_buf_spec rkt_data_sink(const struct rkt_params *params, u32 count)
+{
+	bool verify = rkt_verifying(params);
+
+	return (struct rkt_buf_spec){
+		.count = verify ? count : 1,
+		.len = params->size,
+		.dir = verify ? DMA_BIDIRECTIONAL : DMA_FROM_DEVICE,
+		.flags = verify ? RKT_BUF_GUARDED : RKT_BUF_OPAQUE,
+	};
+}
+
+void rkt_data_fill(struct rkt_worker *w, struct rkt_buf *buf, u64 seq)
+{
+	struct rkt_pattern pattern = rkt_data_pattern(w, seq);
+
+	rkt_buf_to_cpu(buf);
+	rkt_pattern_fill(&pattern, buf->data, buf->len);
+	rkt_buf_to_device(buf);
+}
+
+void rkt_data_poison(struct rkt_worker *w, struct rkt_buf *buf, u64 seq)
+{
+	struct rkt_pattern pattern = rkt_data_pattern(w, seq);
+
+	rkt_buf_to_cpu(buf);
+	rkt_pattern_poison(&pattern, buf->data, buf->len);
+	rkt_buf_to_device(buf);
+}
+
+int rkt_data_mismatch(struct rkt_worker *w, const struct rkt_mismatch *bad, u64 seq,
+		      const char *what)
+{
+	struct rkt_fault fault = {
+		.code = RKT_CODE_DATA_MISMATCH,
+		.stage = RKT_STAGE_VERIFY,
+		.flags = RKT_FAULT_F_OFFSET,
+		.offset = bad->offset,
+	};
+
+	return rkt_fail_with(&w->actor, &fault,
+			     "%s %llu on queue %u: data is %s at offset %u (0x%02x, expected 0x%02x)",
+			     what, seq, w->index, rkt_damage_name(bad->damage), bad->offset,
+			     bad->found, bad->expected);
+}
+
+int rkt_data_overrun(struct rkt_worker *w, const struct rkt_buf *buf, u64 seq, const char *what,
+		     int offset)
+{
+	return rkt_scope_fail(w->actor.scope, RKT_STAGE_VERIFY, RKT_CODE_DATA_MISMATCH,
+			      "%s %llu on queue %u wrote outside its %u bytes, at offset %d",
+			      what, seq, w->index, buf->len, offset);
+}
+
+/* @what names the operation that brought the data. */
+int rkt_data_verify(struct rkt_worker *w, struct rkt_buf *buf, u64 seq, const char *what)
+{
+	struct rkt_pattern pattern = rkt_data_pattern(w, seq);
+	struct rkt_mismatch bad;
+	int offset, ret = 0;
+
+	rkt_buf_to_cpu(buf);
+	if (!rkt_pattern_check(&pattern, buf->data, 0, buf->len, &bad))
+		ret = rkt_data_mismatch(w, &bad, seq, what);
+	else if (!rkt_buf_guards_intact(buf, &offset))
+		ret = rkt_data_overrun(w, buf, seq, what, offset);
+	rkt_buf_to_device(buf);
+	return ret;
+}
+
+int rkt_data_check_len(struct rkt_worker *w, u32 len, u32 expected)
+{
+	if (likely(len == expected))
+		return 0;
+	return rkt_scope_fail(w->actor.scope, RKT_STAGE_VERIFY, RKT_CODE_DATA_MISMATCH,
+			      "a message on queue %u has %u bytes, not %u", w->index, len, expected);
+}

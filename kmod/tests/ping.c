@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * RC ping. The client offers a source, which the server READs and checks, and
+ * then a sink, into which the server WRITEs the data back. Every offer is a
+ * fresh registration, invalidated by its owner or by the server's reply.
+ */
+#include "tests.h"
+
+#define RKT_PING_SQ		32
+
+static const char *rkt_ping_plan(const struct rkt_role *role, struct rkt_plan *plan)
+{
+	struct rkt_buf_spec *sink = &plan->pools[RKT_POOL_RX];
+	struct rkt_buf_spec *source = &plan->pools[RKT_POOL_TX];
+
+	if (!role->active && (role->params->flags & RKT_F_READ_INV) && !role->dev->read_inv)
+		return "has no READ_WITH_INV";
+
+	*sink = rkt_data_sink(role->params, 1);
+	sink->flags |= RKT_BUF_MANUAL;
+	if (role->active) {
+		sink->access = IB_ACCESS_REMOTE_WRITE;
+		*source = rkt_data_source(role->params, 1);
+		source->flags |= RKT_BUF_MANUAL;
+		source->access = IB_ACCESS_REMOTE_READ;
+	} else {
+		sink->flags |= RKT_BUF_READ_SINK;
+	}
+	plan->queue.sq = RKT_PING_SQ;
+	rkt_note_plan(plan, 2, 2);
+	return NULL;
+}
+
+static int rkt_ping_invalidate(struct rkt_worker *w, struct rkt_buf *buf)
+{
+	struct ib_send_wr wr;
+
+	rkt_buf_prep_inv(buf, &wr);
+	return rkt_post_send(&w->queue, &wr) ?: rkt_queue_flush(&w->queue);
+}
+
+/* Lend @buf to the server for one operation. On return its key is dead. */
+static int rkt_ping_lend(struct rkt_worker *w, struct rkt_buf *buf, u64 seq, const char *what)
+{
+	bool remote = w->params->flags & RKT_F_REMOTE_INV;
+	struct rkt_note note;
+	struct ib_reg_wr reg;
+	int ret;
+
+	ret = rkt_buf_prep_reg(buf, &w->actor, &reg);
+	if (ret)
+		return ret;
+	note = rkt_note_offer(buf, seq);
+	ret = rkt_note_send(w, &note, &reg.wr) ?:
+	      rkt_note_recv(w, &note, what) ?:
+	      rkt_note_expect(w, &note, seq, buf->len);
+	if (ret)
+		return ret;
+
+	if (note.invalidate != remote || (remote && note.inv_key != buf->mr->rkey))
+		return rkt_fail(&w->actor, RKT_CODE_PROTOCOL, "the reply %s",
+				remote ? "did not invalidate the key it answered" :
+					 "invalidated a key unasked");
+	return remote ? 0 : rkt_ping_invalidate(w, buf);
+}
+
+static int rkt_ping_once(struct rkt_worker *w, u64 seq, u64 *ns)
+{
+	struct rkt_buf *source = w->pools[RKT_POOL_TX].bufs;
+	struct rkt_buf *sink = w->pools[RKT_POOL_RX].bufs;
+	u64 start;
+	int ret;
+
+	rkt_data_fill(w, source, seq);
+	rkt_data_poison(w, sink, seq);
+
+	start = ktime_get_ns();
+	ret = rkt_ping_lend(w, source, seq, "reply after the peer's RDMA READ") ?:
+	      rkt_ping_lend(w, sink, seq, "reply after the peer's RDMA WRITE");
+	*ns = ktime_get_ns() - start;
+	return ret ?: rkt_data_verify(w, sink, seq, "RDMA WRITE");
+}
+
+static int rkt_ping_drive(struct rkt_worker *w)
+{
+	return rkt_worker_loop(w, rkt_ping_once);
+}
+
+static void rkt_ping_prep_rdma(struct ib_rdma_wr *wr, struct ib_sge *sge, enum ib_wr_opcode opcode,
+			       const struct rkt_note *offer)
+{
+	*wr = (struct ib_rdma_wr){
+		.wr.opcode = opcode,
+		.wr.send_flags = IB_SEND_SIGNALED,
+		.wr.sg_list = sge,
+		.wr.num_sge = 1,
+		.remote_addr = offer->addr,
+		.rkey = offer->rkey,
+	};
+}
+
+/* The local DMA key needs no registration, but a request for each DMA segment. */
+static int rkt_ping_move_unregistered(struct rkt_worker *w, struct rkt_buf *buf,
+				      enum ib_wr_opcode opcode, const struct rkt_note *offer)
+{
+	struct ib_sge sge = { .lkey = w->dev->pd->local_dma_lkey };
+	struct scatterlist *sg;
+	struct ib_rdma_wr wr;
+	int i, ret;
+
+	rkt_ping_prep_rdma(&wr, &sge, opcode, offer);
+	for_each_sgtable_dma_sg(&buf->sgt, sg, i) {
+		sge.addr = sg_dma_address(sg);
+		sge.length = sg_dma_len(sg);
+		ret = rkt_post_send(&w->queue, &wr.wr);
+		if (ret)
+			return ret;
+		wr.remote_addr += sge.length;
+	}
+	return rkt_queue_flush(&w->queue);
+}
+
+static int rkt_ping_move(struct rkt_worker *w, struct rkt_buf *buf, enum ib_wr_opcode opcode,
+			 const struct rkt_note *offer)
+{
+	struct ib_rdma_wr wr;
+	struct ib_reg_wr reg;
+	struct ib_sge sge;
+	int ret;
+
+	/* iWARP reads only into a registered sink. */
+	if ((w->params->flags & RKT_F_LOCAL_DMA_KEY) && (opcode == IB_WR_RDMA_WRITE || !w->dev->iwarp))
+		return rkt_ping_move_unregistered(w, buf, opcode, offer);
+
+	ret = rkt_buf_prep_reg(buf, &w->actor, &reg);
+	if (ret)
+		return ret;
+	sge = rkt_buf_sge(buf, buf->len);
+	rkt_ping_prep_rdma(&wr, &sge, opcode, offer);
+	reg.wr.next = &wr.wr;
+	if (opcode == IB_WR_RDMA_READ_WITH_INV)
+		wr.wr.ex.invalidate_rkey = buf->mr->rkey;
+
+	ret = rkt_post_send(&w->queue, &reg.wr) ?: rkt_queue_flush(&w->queue);
+	if (ret || opcode == IB_WR_RDMA_READ_WITH_INV)
+		return ret;
+	return rkt_ping_invalidate(w, buf);
+}
+
+static int rkt_ping_answer(struct rkt_worker *w, struct rkt_buf *buf, enum ib_wr_opcode opcode,
+			   u64 seq)
+{
+	struct rkt_note offer, reply = { .seq = seq, .len = buf->len };
+	int ret;
+
+	ret = rkt_note_recv(w, &offer, NULL) ?:
+	      rkt_note_expect(w, &offer, seq, buf->len) ?:
+	      rkt_ping_move(w, buf, opcode, &offer);
+	if (!ret && opcode != IB_WR_RDMA_WRITE)
+		ret = rkt_data_verify(w, buf, seq, "RDMA READ");
+	if (ret)
+		return ret;
+
+	if (w->params->flags & RKT_F_REMOTE_INV) {
+		reply.invalidate = true;
+		reply.inv_key = offer.rkey;
+	}
+	return rkt_note_send(w, &reply, NULL);
+}
+
+static int rkt_ping_serve(struct rkt_worker *w)
+{
+	enum ib_wr_opcode read = w->params->flags & RKT_F_READ_INV ? IB_WR_RDMA_READ_WITH_INV :
+								     IB_WR_RDMA_READ;
+	struct rkt_buf *buf = w->pools[RKT_POOL_RX].bufs;
+	int ret = 0;
+	u64 seq;
+
+	for (seq = 0; !ret; seq++) {
+		rkt_data_poison(w, buf, seq);
+		ret = rkt_ping_answer(w, buf, read, seq) ?:
+		      rkt_ping_answer(w, buf, IB_WR_RDMA_WRITE, seq);
+	}
+	return ret;
+}
+
+const struct rkt_test_ops rkt_ping = {
+	.id		= RKT_TEST_PING,
+	.transport	= RKT_TRANSPORT_RC,
+	.params		= RKT_P(SIZE),
+	.flags		= RKT_F_VERIFY | RKT_F_REMOTE_INV | RKT_F_READ_INV | RKT_F_LOCAL_DMA_KEY,
+	.implied	= RKT_F_VERIFY,
+	.latency	= true,
+	.plan		= rkt_ping_plan,
+	.drive		= rkt_ping_drive,
+	.serve		= rkt_ping_serve,
+};

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * UD ping and send-lat: one datagram at a time, echoed.
+ *
+ * When an echo is overdue the client sends the next datagram. It never sends
+ * one twice, and a late echo still counts, so what is lost is what the network
+ * dropped.
+ */
+#include "tests.h"
+
+#define RKT_ECHO_SQ		8
+#define RKT_ECHO_RQ		32
+
+#define RKT_ECHO_FIRST_WAIT_MS	250U
+#define RKT_ECHO_MIN_WAIT_MS	20U
+#define RKT_ECHO_LINGER_MS	1000U	/* for the last echoes, if some are missing */
+
+struct rkt_echo {
+	struct rkt_seqwin win;
+	u64 smoothed_ns;
+	unsigned long heard;
+	u64 sent_ns[RKT_SEQWIN];
+};
+
+static const char *rkt_echo_plan(const struct rkt_role *role, struct rkt_plan *plan)
+{
+	rkt_datagram_plan(role, plan, RKT_ECHO_SQ, RKT_ECHO_RQ);
+	plan->state = role->active ? sizeof(struct rkt_echo) : 0;
+	plan->spin = role->params->test == RKT_TEST_SEND_LAT;
+	return NULL;
+}
+
+/* @sent_ns, if given, is set just before the post. */
+static int rkt_echo_send(struct rkt_worker *w, u64 seq, u64 *sent_ns)
+{
+	struct rkt_queue *q = &w->queue;
+	struct rkt_buf *buf = rkt_pool_at(&w->pools[RKT_POOL_TX], q->posted);
+	struct ib_ud_wr wr;
+	struct ib_sge sge;
+	int ret;
+
+	ret = rkt_await(q, rkt_queue_room(q), NULL);
+	if (ret)
+		return ret;
+	rkt_datagram_prep(w, seq, &wr, &sge, buf);
+	wr.wr.send_flags |= IB_SEND_SIGNALED;
+	if (sent_ns)
+		*sent_ns = ktime_get_ns();
+	return rkt_post_send(q, &wr.wr);
+}
+
+static int rkt_echo_take(struct rkt_worker *w, struct rkt_echo *echo)
+{
+	u64 sent = w->counts.sent, now = ktime_get_ns();
+	u64 lowest = sent - min(sent, rkt_stamp_range(w->params->size));
+	struct rkt_buf *buf;
+	struct ib_wc wc;
+	u64 seq, ns;
+	int ret;
+
+	buf = rkt_queue_take(&w->queue, &wc);
+	if (!rkt_datagram_is_ours(w, &wc))
+		return rkt_post_recv(&w->queue, buf);
+	ret = rkt_datagram_read(w, buf, &wc, lowest, sent - 1, &seq);
+	if (ret)
+		return ret;
+	if (seq >= sent)
+		return rkt_scope_fail(w->actor.scope, RKT_STAGE_VERIFY, RKT_CODE_DATA_MISMATCH,
+				      "an echo on queue %u is of datagram %llu, which was never sent",
+				      w->index, seq);
+	if (sent - seq > RKT_SEQWIN || !rkt_datagram_count(w, &echo->win, seq))
+		return 0;
+
+	ns = now - echo->sent_ns[seq % RKT_SEQWIN];
+	rkt_hist_add(w->hist, ns);
+	echo->smoothed_ns = echo->smoothed_ns ? echo->smoothed_ns - echo->smoothed_ns / 8 + ns / 8 : ns;
+	echo->heard = jiffies;
+	w->end_ns = now;
+	return 0;
+}
+
+/* Take echoes for up to @ms, until the latest datagram, or with @all every one, has had its. */
+static int rkt_echo_collect(struct rkt_worker *w, struct rkt_echo *echo, u32 ms, bool all)
+{
+	unsigned long deadline = rkt_deadline(ms);
+	struct rkt_queue *q = &w->queue;
+	int ret = 0;
+
+	while (!ret && (all ? w->counts.ops : echo->win.next) != w->counts.sent) {
+		ret = rkt_await_with(q, rkt_queue_has_recv(q), .ms = ms) ?: rkt_echo_take(w, echo);
+		/* Stray datagrams must not stretch the wait. */
+		if (!ret && time_after(jiffies, deadline))
+			break;
+	}
+	return ret == -ETIMEDOUT ? 0 : ret;
+}
+
+static u32 rkt_echo_patience(const struct rkt_worker *w, const struct rkt_echo *echo)
+{
+	u64 ms = echo->smoothed_ns ? div_u64(4 * echo->smoothed_ns, NSEC_PER_MSEC) :
+				     RKT_ECHO_FIRST_WAIT_MS;
+
+	return clamp_t(u64, ms, RKT_ECHO_MIN_WAIT_MS, w->actor.timeout_ms);
+}
+
+static int rkt_echo_silent(struct rkt_worker *w, const struct rkt_echo *echo)
+{
+	return rkt_fail(&w->actor, RKT_CODE_NO_RESPONSE, "no datagram came back in %u ms",
+			jiffies_to_msecs(jiffies - echo->heard));
+}
+
+static int rkt_echo_drive(struct rkt_worker *w)
+{
+	unsigned long timeout = msecs_to_jiffies(w->actor.timeout_ms);
+	struct rkt_echo *echo = w->state;
+	u32 linger;
+	int ret;
+
+	rkt_worker_start_clock(w);
+	echo->heard = jiffies;
+	while (rkt_worker_remaining(w, w->counts.sent)) {
+		u64 seq = w->counts.sent;
+
+		ret = rkt_echo_send(w, seq, &echo->sent_ns[seq % RKT_SEQWIN]);
+		if (ret)
+			return ret;
+		w->counts.sent++;
+		ret = rkt_echo_collect(w, echo, rkt_echo_patience(w, echo), false);
+		if (ret)
+			return ret;
+		if (rkt_stopped(&w->actor))
+			return -ECANCELED;
+		if (time_after(jiffies, echo->heard + timeout))
+			return rkt_echo_silent(w, echo);
+		rkt_actor_advance(&w->actor);
+	}
+
+	/* With nothing heard yet, the round trip may be as long as the timeout allows. */
+	linger = w->counts.ops ? max(RKT_ECHO_LINGER_MS, rkt_echo_patience(w, echo)) : U32_MAX;
+	ret = rkt_echo_collect(w, echo, min(linger, w->actor.timeout_ms), true);
+	return ret || w->counts.ops ? ret : rkt_echo_silent(w, echo);
+}
+
+static int rkt_echo_serve(struct rkt_worker *w)
+{
+	struct rkt_buf *buf;
+	u64 seq, next = 0;
+	struct ib_wc wc;
+	int ret;
+
+	while (!(ret = rkt_worker_recv(w, NULL, &buf, &wc))) {
+		if (!rkt_datagram_is_ours(w, &wc)) {
+			ret = rkt_post_recv(&w->queue, buf);
+		} else {
+			ret = rkt_datagram_read(w, buf, &wc, rkt_datagram_lowest(w, next), next, &seq) ?:
+			      rkt_echo_send(w, seq, NULL);
+			if (!ret)
+				next = max(next, seq + 1);
+		}
+		if (ret || rkt_worker_released(w))
+			break;
+	}
+	return ret;
+}
+
+const struct rkt_test_ops rkt_ud_ping = {
+	.id		= RKT_TEST_PING,
+	.transport	= RKT_TRANSPORT_UD,
+	.params		= RKT_P(SIZE),
+	.flags		= RKT_F_VERIFY,
+	.implied	= RKT_F_VERIFY,
+	.latency	= true,
+	.plan		= rkt_echo_plan,
+	.drive		= rkt_echo_drive,
+	.serve		= rkt_echo_serve,
+};

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Plain values that cross both the wire and netlink. */
+#ifndef RKT_TYPES_H
+#define RKT_TYPES_H
+
+#include <linux/rdma_ktest.h>
+#include <linux/types.h>
+
+#define RKT_NAME_LEN		65
+#define RKT_VERSION_LEN		24
+#define RKT_SECRET_LEN		16
+
+/* It may only be the echo of another fault, which then replaces it. */
+#define RKT_FAULT_F_WEAK	(1U << 0)
+#define RKT_FAULT_F_OFFSET	(1U << 1)
+
+struct rkt_fault {
+	u32 code;
+	u32 stage;
+	u32 flags;
+	u32 err;
+	u32 wc_status;
+	u32 vendor_err;
+	u32 offset;
+	bool peer;
+	char message[RKT_MAX_MESSAGE];
+};
+
+/* Fields are in the order of enum rkt_param, which says what they mean. */
+struct rkt_params {
+	u32 test;
+	u32 transport;
+	u32 size;
+	u64 iters;
+	u64 duration_ms;
+	u32 warmup;
+	u32 queues;
+	u32 depth;
+	u32 post_list;
+	u32 cq_mod;
+	u32 inline_size;
+	u32 poll;
+	u32 peer_poll;
+	u32 flags;
+	u64 seed;
+	u32 size_min;
+	u32 read_percent;
+	u32 capsule;
+	u32 case_id;
+};
+
+struct rkt_limits {
+	u32 clients;
+	u32 queues;
+	u64 memory;
+	u64 duration_ms;
+};
+
+struct rkt_names {
+	char host[RKT_NAME_LEN];
+	char kernel[RKT_NAME_LEN];
+	char device[RKT_NAME_LEN];
+	char version[RKT_VERSION_LEN];
+};
+
+struct rkt_path {
+	u8 gid[16];
+	u32 ib_port;		/* 0 while the rest is unknown */
+	u32 gid_index;
+	u32 link;
+	u32 path_mtu;
+	u32 port_mtu;
+	u32 max_size;
+};
+
+struct rkt_end {
+	struct rkt_names names;
+	struct rkt_path path;
+	u8 addr[16];
+	u8 addr_len;
+};
+
+/* Each operation is counted at one end only, so the two ends' counts add up. */
+struct rkt_counts {
+	u64 ops;
+	u64 bytes;
+	u64 verified;
+	u64 sent;
+	u64 duplicated;
+	u64 reordered;
+};
+
+/* One end's share of a run. */
+struct rkt_totals {
+	struct rkt_counts counts;
+	u64 ns;
+	u64 cpu_ns;
+	u64 host_cpu_ns;
+};
+
+#endif

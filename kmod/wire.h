@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The native protocol's formats; Documentation/wire-protocol.md draws them. */
+#ifndef RKT_WIRE_H
+#define RKT_WIRE_H
+
+#include "types.h"
+
+#define RKT_WIRE_MAGIC		0x524b5431	/* "RKT1" */
+#define RKT_WIRE_VERSION	1
+#define RKT_WIRE_MAX		256
+
+enum rkt_request_kind {
+	RKT_REQUEST_CONTROL = 1,
+	RKT_REQUEST_DATA,
+};
+
+/* Private data of a connection request. There is room for 56 bytes. */
+struct rkt_wire_request {
+	__be32 magic;
+	u8 version;			/* the newest that the client speaks */
+	u8 oldest;
+	u8 kind;
+	u8 reserved;
+	__be32 session;
+	__be32 run;
+	__be32 queue;
+	__be32 qpn;			/* UD: where replies go */
+	u8 secret[RKT_SECRET_LEN];	/* control: proof of the token; data: the cookie */
+};
+
+struct rkt_wire_accept {
+	__be32 magic;
+	u8 version;			/* the one chosen */
+	u8 reserved[3];
+	u8 cookie[RKT_SECRET_LEN];
+};
+
+/* Frozen for all versions. It fits the smallest carrier, a SIDR reply. */
+struct rkt_wire_reject {
+	__be32 magic;
+	u8 version;			/* the newest that the listener speaks */
+	u8 code;
+	u8 reserved[2];
+	char text[128];			/* padded with NULs */
+};
+
+enum rkt_msg_type {
+	RKT_MSG_KEEPALIVE = 1,
+	RKT_MSG_NAMES,
+	RKT_MSG_PATH,
+	RKT_MSG_RUN,
+	RKT_MSG_READY,
+	RKT_MSG_ARMED,
+	RKT_MSG_GO,
+	RKT_MSG_FINISHED,
+	RKT_MSG_FAULT,
+	RKT_MSG_RESULT,
+	RKT_MSG_IDLE,
+	RKT_MSG_BYE,
+
+	__RKT_MSG_MAX
+};
+
+/* In a message type or a tag: refuse it rather than skip it, if it is unknown. */
+#define RKT_WIRE_CRITICAL	0x80
+
+struct rkt_pulse {
+	u64 progress;			/* changes while the run moves */
+	u64 ops;
+	u64 bytes;
+};
+
+/* A control message, decoded. */
+struct rkt_msg {
+	u8 type;			/* 0: of a later release, to be skipped */
+	u16 ack;			/* messages consumed so far */
+	const char *refusal;		/* RUN: why its parameters cannot be used */
+	union {
+		struct rkt_pulse pulse;		/* KEEPALIVE */
+		struct rkt_names names;		/* NAMES */
+		struct {			/* PATH */
+			struct rkt_path path;
+			struct rkt_limits limits;
+			u32 timeout_ms;
+		};
+		struct rkt_params params;	/* RUN */
+		u32 ud_port;			/* READY */
+		struct rkt_fault fault;		/* FAULT, BYE */
+		struct rkt_totals totals;	/* RESULT */
+	};
+};
+
+int rkt_wire_encode(const struct rkt_msg *msg, u8 *out);
+int rkt_wire_decode(struct rkt_msg *msg, const u8 *in, size_t len);
+bool rkt_wire_read(void *out, size_t size, const void *data, size_t len);
+void rkt_wire_text(char *out, size_t size, const void *text, size_t len);
+
+#endif
