@@ -209,6 +209,47 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 	return ret ? rkt_fail_call(q->actor, ret, "rdma_create_qp") : 0;
 }
 
+/* Give a UD queue, once, the one place that it sends to. */
+int rkt_queue_address(struct rkt_queue *q, struct rdma_ah_attr *attr, u32 qpn, u32 qkey)
+{
+	struct ib_ah *ah = rdma_create_ah(q->dev->pd, attr, RDMA_CREATE_AH_SLEEPABLE);
+
+	if (IS_ERR(ah))
+		return rkt_fail_call(q->actor, PTR_ERR(ah), "rdma_create_ah");
+	q->ah = ah;
+	q->remote_qpn = qpn;
+	q->qkey = qkey;
+	return 0;
+}
+
+struct rkt_marker {
+	struct ib_cqe cqe;
+	struct completion done;
+};
+
+static void rkt_marker_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	complete(&container_of(wc->wr_cqe, struct rkt_marker, cqe)->done);
+}
+
+/* ib_drain_sq() marks the end with an RDMA WRITE, which a UD QP cannot take. */
+static void rkt_queue_drain_ud(struct rkt_queue *q)
+{
+	struct rkt_marker marker = { .cqe.done = rkt_marker_done };
+	struct ib_ud_wr wr;
+
+	ib_drain_rq(q->qp);	/* which moves the QP to the error state */
+	if (rkt_queue_done(q, q->posted))
+		return;
+
+	init_completion(&marker.done);
+	rkt_queue_prep_ud(q, &wr);
+	wr.wr.wr_cqe = &marker.cqe;
+	wr.wr.send_flags = IB_SEND_SIGNALED;
+	if (!ib_post_send(q->qp, &wr.wr, NULL))
+		wait_for_completion(&marker.done);
+}
+
 /*
  * Disconnect, and let every callback finish. Safe to repeat. A direct CQ has
  * no callbacks but the actor's own, and draining it would sleep for 200 ms.
@@ -219,7 +260,11 @@ void rkt_queue_stop(struct rkt_queue *q)
 		return;
 	q->stopped = true;
 	rkt_conn_disconnect(q->conn);
-	if (q->attr.poll != RKT_POLL_DIRECT)
+	if (q->attr.poll == RKT_POLL_DIRECT)
+		return;
+	if (q->attr.type == IB_QPT_UD)
+		rkt_queue_drain_ud(q);
+	else
 		ib_drain_qp(q->qp);
 }
 
@@ -229,11 +274,14 @@ void rkt_queue_close(struct rkt_queue *q)
 	rkt_queue_stop(q);
 	if (q->qp)
 		rdma_destroy_qp(q->conn->id);
+	if (q->ah)
+		rdma_destroy_ah(q->ah, RDMA_DESTROY_AH_SLEEPABLE);
 	if (q->cq)
 		ib_free_cq(q->cq);
 	kvfree(q->inbox);
 	kvfree(q->slots);
 	q->qp = NULL;
+	q->ah = NULL;
 	q->cq = NULL;
 	q->inbox = NULL;
 	q->slots = NULL;

@@ -46,6 +46,9 @@ struct rkt_queue {
 	u32 inbox_mask;
 	u32 id;
 	u32 qpn;
+	struct ib_ah *ah;	/* UD: with these two, the way to the peer */
+	u32 remote_qpn;
+	u32 qkey;
 
 	/* The actor's. */
 	u32 posted;
@@ -76,6 +79,7 @@ struct rkt_wait {
 u64 rkt_queue_footprint(const struct rkt_queue_attr *attr);
 int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *dev,
 		   const struct rkt_queue_attr *attr);
+int rkt_queue_address(struct rkt_queue *q, struct rdma_ah_attr *attr, u32 qpn, u32 qkey);
 void rkt_queue_stop(struct rkt_queue *q);
 void rkt_queue_close(struct rkt_queue *q);
 
@@ -90,6 +94,17 @@ int rkt_queue_poll(struct rkt_queue *q);
 int rkt_queue_step(struct rkt_queue *q, struct rkt_wait *wait);
 int rkt_queue_timed_out(struct rkt_queue *q, const char *what);
 int rkt_queue_wait(struct rkt_queue *q, u32 ticket);
+
+/* Fill in an empty, unsignalled SEND to a UD queue's peer. */
+static inline void rkt_queue_prep_ud(const struct rkt_queue *q, struct ib_ud_wr *wr)
+{
+	*wr = (struct ib_ud_wr){
+		.wr.opcode = IB_WR_SEND,
+		.ah = q->ah,
+		.remote_qpn = q->remote_qpn,
+		.remote_qkey = q->qkey,
+	};
+}
 
 static inline u32 rkt_queue_retired(const struct rkt_queue *q)
 {

@@ -92,9 +92,6 @@ struct rkt_worker {
 	u64 start_ns;			/* 0 until the clock has started */
 	u64 end_ns;
 	u32 notes_sent;
-	struct ib_ah *ah;		/* UD: with these two, the way to the peer */
-	u32 remote_qpn;
-	u32 qkey;
 
 	/* For worker.c and crew.c. */
 	struct rkt_crew *crew;

@@ -83,18 +83,6 @@ static int rkt_worker_open_queue(struct rkt_worker *w)
 	return ret;
 }
 
-static int rkt_worker_create_ah(struct rkt_worker *w, struct rdma_ah_attr *attr, u32 qpn, u32 qkey)
-{
-	struct ib_ah *ah = rdma_create_ah(w->dev->pd, attr, RDMA_CREATE_AH_SLEEPABLE);
-
-	if (IS_ERR(ah))
-		return rkt_fail_call(&w->actor, PTR_ERR(ah), "rdma_create_ah");
-	w->ah = ah;
-	w->remote_qpn = qpn;
-	w->qkey = qkey;
-	return 0;
-}
-
 /* A datagram's source can be forged, so replies take the control connection's path. */
 static int rkt_worker_address_client(struct rkt_worker *w)
 {
@@ -106,7 +94,7 @@ static int rkt_worker_address_client(struct rkt_worker *w)
 	ret = rdma_init_qp_attr(w->crew->control->id, &attr, &mask);
 	if (ret)
 		return rkt_fail_call(&w->actor, ret, "rdma_init_qp_attr");
-	return rkt_worker_create_ah(w, &attr.ah_attr, be32_to_cpu(request.qpn), RDMA_UDP_QKEY);
+	return rkt_queue_address(&w->queue, &attr.ah_attr, be32_to_cpu(request.qpn), RDMA_UDP_QKEY);
 }
 
 static int rkt_worker_accept(struct rkt_worker *w, struct rkt_conn_param *param)
@@ -156,7 +144,7 @@ static int rkt_worker_dial(struct rkt_worker *w, struct rkt_conn_param *param)
 	with_request.len = sizeof(request);
 	ret = rkt_conn_connect(conn, w->dev, &with_request);
 	if (!ret && w->plan->queue.type == IB_QPT_UD)
-		ret = rkt_worker_create_ah(w, &conn->ah_attr, conn->qpn, conn->qkey);
+		ret = rkt_queue_address(&w->queue, &conn->ah_attr, conn->qpn, conn->qkey);
 	return ret;
 }
 
@@ -170,10 +158,7 @@ static int rkt_worker_connect(struct rkt_worker *w)
 static void rkt_worker_disconnect(struct rkt_worker *w)
 {
 	rkt_queue_close(&w->queue);
-	if (w->ah)
-		rdma_destroy_ah(w->ah, RDMA_DESTROY_AH_SLEEPABLE);
 	rkt_conn_destroy(w->conn);
-	w->ah = NULL;
 	w->conn = NULL;
 }
 

@@ -25,16 +25,6 @@ void rkt_datagram_plan(const struct rkt_role *role, struct rkt_plan *plan, u32 o
 	plan->queue.inline_size = out ? rkt_inline_size(role->params) : 0;
 }
 
-void rkt_datagram_address(const struct rkt_worker *w, struct ib_ud_wr *wr)
-{
-	*wr = (struct ib_ud_wr){
-		.wr.opcode = IB_WR_SEND,
-		.ah = w->ah,
-		.remote_qpn = w->remote_qpn,
-		.remote_qkey = w->qkey,
-	};
-}
-
 /* Write datagram @seq into @buf, which is not in use, and an unsignalled request for it. */
 void rkt_datagram_prep(struct rkt_worker *w, u64 seq, struct ib_ud_wr *wr, struct ib_sge *sge,
 		       struct rkt_buf *buf)
@@ -47,7 +37,7 @@ void rkt_datagram_prep(struct rkt_worker *w, u64 seq, struct ib_ud_wr *wr, struc
 	rkt_stamp_write(buf->data, buf->len, seq);
 	rkt_buf_to_device(buf);
 
-	rkt_datagram_address(w, wr);
+	rkt_queue_prep_ud(&w->queue, wr);
 	rkt_queue_set_data(&w->queue, &wr->wr, sge, buf, buf->len);
 }
 

@@ -57,7 +57,6 @@ int rkt_note_greet(struct rkt_worker *w);
 void rkt_datagram_plan(const struct rkt_role *role, struct rkt_plan *plan, u32 out, u32 in);
 void rkt_datagram_prep(struct rkt_worker *w, u64 seq, struct ib_ud_wr *wr, struct ib_sge *sge,
 		       struct rkt_buf *buf);
-void rkt_datagram_address(const struct rkt_worker *w, struct ib_ud_wr *wr);
 int rkt_datagram_read(struct rkt_worker *w, struct rkt_buf *buf, const struct ib_wc *wc,
 		      u64 lowest, u64 likely, u64 *seq);
 u64 rkt_datagram_lowest(const struct rkt_worker *w, u64 next);
@@ -66,7 +65,7 @@ bool rkt_datagram_count(struct rkt_worker *w, struct rkt_seqwin *win, u64 seq);
 /* Anyone can send to a UD queue. What is not the peer's is dropped. */
 static inline bool rkt_datagram_is_ours(const struct rkt_worker *w, const struct ib_wc *wc)
 {
-	return wc->src_qp == w->remote_qpn;
+	return wc->src_qp == w->queue.remote_qpn;
 }
 
 #endif
