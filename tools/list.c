@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* 'rdmactl list' and 'rdmactl stop'. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "module.h"
@@ -79,6 +80,8 @@ static void print_sessions(struct json_object *sessions)
 
 static void print_list(struct json_object *listeners, struct json_object *sessions)
 {
+	if (!array_len(listeners) && !array_len(sessions) && isatty(STDOUT_FILENO))
+		puts("no listeners or sessions");
 	if (array_len(listeners))
 		print_listeners(listeners);
 	if (array_len(listeners) && array_len(sessions))

@@ -18,6 +18,7 @@
 
 #define IDLE_MINUTES	15
 #define IDLE_NS		(NSEC_PER_SEC * 60 * IDLE_MINUTES)
+#define SAMPLE_NS	(50 * NSEC_PER_MSEC)
 /* A client decides how long its session is, but not how much we keep of it. */
 #define MAX_ROWS	1024
 #define MAX_INTERVALS	10000
@@ -29,6 +30,7 @@ struct visit {
 	bool passed;			/* at least one row has */
 	uint64_t nr_rows, nr_intervals;
 	struct meter meter;		/* of the run in progress */
+	uint64_t seen_ops;
 	struct json_object *current;	/* holds its "intervals" */
 };
 
@@ -119,13 +121,14 @@ static void on_result(struct listener *l, struct json_object *record)
 	struct json_object *row = obj_child(record, "run");
 	struct visit *v = get_visit(l, record);
 
-	if (l->cfg->interval_ns)
+	if (v->meter.ns)
 		report_interval(l, v, row, meter_read(&v->meter, obj_get(record, "result"), 0));
 	row_name_case(row, l->module.caps);
 	row_finish(row, record, false);
 	obj_copy(row, v->current, "intervals");
 	json_object_object_del(v->current, "intervals");
 	v->meter = (struct meter){};
+	v->seen_ops = 0;
 
 	v->passed |= obj_is(row, "status", "pass");
 	doc_fail(v->doc, json_object_get(obj_get(row, "error")));
@@ -216,10 +219,12 @@ static bool take_record(struct listener *l)
 	return found || error;
 }
 
-/* Returns the time until the next interval ends. */
-static uint64_t take_intervals(struct listener *l)
+/*
+ * Most counts are the client's, and come with its keepalives. An interval ends
+ * only as they arrive, or the rate would swing between zero and double.
+ */
+static void take_intervals(struct listener *l)
 {
-	uint64_t period = l->cfg->interval_ns, wait = period;
 	struct json_object *entries;
 
 	json_object_put(module_list(&l->module, &entries));
@@ -227,14 +232,13 @@ static uint64_t take_intervals(struct listener *l)
 		struct json_object *entry = array_at(entries, i), *live = obj_get(entry, "live");
 		struct visit *v = find_visit(l, reply_id(entry));
 
-		if (v && live && obj_is(entry, "role", "server")) {
-			report_interval(l, v, obj_get(entry, "run"),
-					meter_read(&v->meter, live, period));
-			wait = min_u64(wait, period - obj_u64(live, "ns") % period);
-		}
+		if (!v || !obj_is(entry, "role", "server") || obj_u64(live, "ops") == v->seen_ops)
+			continue;
+		v->seen_ops = obj_u64(live, "ops");
+		report_interval(l, v, obj_get(entry, "run"),
+				meter_read(&v->meter, live, l->cfg->interval_ns));
 	}
 	json_object_put(entries);
-	return wait;
 }
 
 static void stop_if_idle(struct listener *l)
@@ -266,8 +270,10 @@ static void serve(struct listener *l)
 			break;
 		}
 		stop_if_idle(l);
-		if (l->cfg->interval_ns && l->visits)
-			wait = min_u64(wait, take_intervals(l));
+		if (l->cfg->interval_ns && l->visits) {
+			take_intervals(l);
+			wait = SAMPLE_NS;
+		}
 		netlink_wait(&l->module.nl, wait);
 	}
 	while (l->visits)

@@ -126,13 +126,24 @@ static bool may_administer(void)
 	       (data[CAP_TO_INDEX(CAP_NET_ADMIN)].effective & CAP_TO_MASK(CAP_NET_ADMIN));
 }
 
+/* The module checks too, but cannot say which CPU. Only online ones have a topology. */
+static struct json_object *check_cpus(const struct cpu_list *cpus)
+{
+	for (size_t i = 0; i < cpus->count; i++)
+		if (access(format("/sys/devices/system/cpu/cpu%u/topology", cpus->cpu[i]).s, F_OK))
+			return error_usage("--cpus: CPU %u is not online", cpus->cpu[i]);
+	return NULL;
+}
+
 struct json_object *module_open_to_run(struct module *m, const struct config *cfg)
 {
 	struct json_object *error = module_open(m);
 
 	if (error)
 		return error;
-	return may_administer() ? device_check(cfg) : no_permission();
+	if (!may_administer())
+		return no_permission();
+	return device_check(cfg) ?: check_cpus(&cfg->cpus);
 }
 
 void module_close(struct module *m)

@@ -184,13 +184,6 @@ struct sizes plan_sizes(const struct config *cfg, const struct step *step, struc
 	return (struct sizes){ size, size };
 }
 
-static uint64_t check_ping_iters(uint64_t size)
-{
-	if (size <= 16 * KIB)
-		return 8;
-	return size <= 128 * KIB ? 4 : 2;
-}
-
 static void choose_length(const struct config *cfg, const struct step *step, uint64_t *v)
 {
 	uint64_t warmup = v[RKT_PARAM_SIZE] > 64 * KIB ? 4 : 16;
@@ -203,8 +196,10 @@ static void choose_length(const struct config *cfg, const struct step *step, uin
 		v[RKT_PARAM_DURATION_MS] = cfg->duration_ns / NSEC_PER_MSEC;
 	else if (cfg->nr_tests)
 		v[RKT_PARAM_ITERS] = DEFAULT_ITERS;
+	else if (step_bit(step) & UD(PING))
+		v[RKT_PARAM_ITERS] = 8;
 	else if (step->test == RKT_TEST_PING)
-		v[RKT_PARAM_ITERS] = check_ping_iters(v[RKT_PARAM_SIZE]);
+		v[RKT_PARAM_ITERS] = v[RKT_PARAM_SIZE] <= 128 * KIB ? 4 : 2;
 	else
 		v[RKT_PARAM_DURATION_MS] = CHECK_DURATION_MS;
 

@@ -9,22 +9,29 @@
 
 static int shown;	/* columns in use */
 
+size_t terminal_width(int fd)
+{
+	struct winsize size;
+
+	if (ioctl(fd, TIOCGWINSZ, &size))
+		return 0;
+	return size.ws_col >= 10 ? size.ws_col : 80;
+}
+
 void progress_show(const char *fmt, ...)
 {
-	struct winsize size = {};
+	size_t width = terminal_width(STDERR_FILENO);
 	va_list ap;
 	char *line;
 	int len;
 
 	/* Not from the background, where it would overwrite the shell's prompt. */
-	if (!isatty(STDERR_FILENO) ||
-	    (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp()))
+	if (!width || (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp()))
 		return;
-	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
 	va_start(ap, fmt);
 	line = xvasprintf(fmt, ap);
 	va_end(ap);
-	len = (int)min_u64(strlen(line), (size.ws_col > 3 ? size.ws_col : 80) - 3);
+	len = (int)min_u64(strlen(line), width - 3);
 	fprintf(stderr, "\r%-*.*s", shown, len, line);
 	shown = len > shown ? len : shown;
 	free(line);

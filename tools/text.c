@@ -312,7 +312,7 @@ void text_error(struct json_object *doc, FILE *out)
 {
 	struct json_object *error = obj_get(doc, "error");
 
-	if (!error)
+	if (!error || (obj_get(doc, "signal") && obj_is(error, "code", "interrupted")))
 		return;
 	if (obj_is(error, "code", "usage")) {
 		fprintf(out, "rdmactl: %s\nTry 'rdmactl --help'.\n", obj_str(error, "message"));
@@ -325,14 +325,31 @@ void text_error(struct json_object *doc, FILE *out)
 		print_error_context(doc, error, out);
 }
 
+/* Breaks prose at spaces. An indented line is a command to copy, and stays whole. */
+static void print_wrapped(const char *line, const char *indent, FILE *out)
+{
+	size_t width = *line == ' ' ? 0 : terminal_width(fileno(out));
+
+	for (; width && strlen(indent) + strlen(line) >= width; indent = "  ") {
+		const char *space = memrchr(line, ' ', width - strlen(indent));
+
+		if (!space)
+			break;
+		fprintf(out, "%s%.*s\n", indent, (int)(space - line), line);
+		line = space + 1;
+	}
+	fprintf(out, "%s%s\n", indent, line);
+}
+
 static void print_lines(const char *text, const char *first_indent, FILE *out)
 {
 	char *copy = xstrdup(text), *rest = copy;
 
 	for (const char *indent = first_indent; rest && *rest; indent = "  ") {
-		fputs(indent, out);
-		fputs_escaped(strsep(&rest, "\n"), out);
-		fputc('\n', out);
+		char *line = escape(strsep(&rest, "\n"));
+
+		print_wrapped(line, indent, out);
+		free(line);
 	}
 	free(copy);
 }

@@ -43,5 +43,7 @@ void table_print(struct libscols_table *table, const char *indent, FILE *out);
 /* progress.c: a line on stderr that is redrawn, if that is a terminal. */
 __printf(1, 2) void progress_show(const char *fmt, ...);
 void progress_clear(void);
+/* 0 unless @fd is a terminal. */
+size_t terminal_width(int fd);
 
 #endif
