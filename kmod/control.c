@@ -24,7 +24,7 @@ const char *rkt_msg_name(enum rkt_msg_type type)
 {
 	static const char *const names[__RKT_MSG_MAX] = {
 		"unknown", "KEEPALIVE", "NAMES", "PATH", "RUN", "READY", "ARMED", "GO",
-		"FINISHED", "FAULT", "RESULT", "IDLE", "BYE",
+		"FINISHED", "FAULT", "RESULT", "IDLE", "BYE", "ASIDE",
 	};
 
 	return names[type];

@@ -177,6 +177,8 @@ void rkt_crew_collect(struct rkt_crew *crew, struct rkt_result *result)
 		sum->reordered += w->counts.reordered;
 		result->local.cpu_ns += w->cpu_ns;
 		end = max(end, w->end_ns);
+		if (w->observed)
+			strscpy(result->observed, w->observed, sizeof(result->observed));
 
 		for (phase = 0; phase < RKT_MAX_PHASES; phase++)
 			rkt_timing_merge(&result->phases[phase], &w->phases[phase]);

@@ -31,6 +31,7 @@ struct rkt_crew {
 	bool dismissed;			/* tear down */
 
 	struct rkt_scope scope;
+	struct rkt_asides asides;
 	u32 count;
 	struct rkt_worker *workers[RKT_MAX_WORKERS];
 };

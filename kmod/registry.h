@@ -27,7 +27,7 @@ struct rkt_result {
 	struct rkt_hist *latency;
 	const char *const *phase_names;
 	struct rkt_timing phases[RKT_MAX_PHASES];
-	char observed[RKT_MAX_MESSAGE];
+	char observed[RKT_MAX_OBSERVED];
 };
 
 struct rkt_record {

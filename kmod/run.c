@@ -7,6 +7,7 @@
  *   connects    <-----------    READY
  *   ARMED       ----------->
  *               <-----------    GO
+ *   ASIDE ...   <---------->    ASIDE ...   between the workers of a conformance case
  *   FINISHED    <---------->    FINISHED    its active workers are done
  *   RESULT      <---------->    RESULT      all of them are; now tear down
  *               <-----------    IDLE
@@ -42,6 +43,8 @@ static bool rkt_run_in_turn(const struct rkt_run *run, enum rkt_msg_type type)
 {
 	bool server = run->crew.server;
 
+	if (type == RKT_MSG_ASIDE)
+		return ((run->said | run->heard) & M(GO)) && !(run->heard & M(RESULT));
 	if (run->heard & BIT(type))
 		return false;
 
@@ -86,6 +89,11 @@ static void rkt_run_hear(struct rkt_run *run, const struct rkt_msg *msg)
 		break;
 	case RKT_MSG_FAULT:
 		rkt_scope_set_remote(&crew->scope, &msg->fault);
+		break;
+	case RKT_MSG_ASIDE:
+		if (!rkt_asides_deliver(&crew->asides, &msg->aside))
+			rkt_session_unexpected(run->session);
+		rkt_crew_poke(crew);
 		break;
 	case RKT_MSG_RESULT:
 		run->record->result.peer = msg->totals;
@@ -150,6 +158,10 @@ static void rkt_run_service(struct rkt_run *run)
 	session->ctl.eager = run->crew.server && session->ctl.pulse.ops;
 	if (rkt_session_recv(session) > 0)
 		rkt_run_hear(run, &session->msg);
+	if (!run->halted && rkt_asides_collect(&run->crew.asides, &run->out.aside)) {
+		rkt_run_say(run, RKT_MSG_ASIDE);
+		rkt_crew_poke(&run->crew);
+	}
 	rkt_run_watch(run);
 	rkt_run_spread_fault(run);
 }

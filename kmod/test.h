@@ -12,6 +12,7 @@
 #ifndef RKT_TEST_H
 #define RKT_TEST_H
 
+#include "aside.h"
 #include "hist.h"
 #include "params.h"
 #include "queue.h"
@@ -43,6 +44,7 @@ struct rkt_plan {
 	struct rkt_buf_spec pools[RKT_POOLS];
 	size_t state;			/* bytes of w->state */
 	u32 reads;			/* READs and atomics in flight; 0 for 1 */
+	bool no_rnr_retry;		/* the peer's SEND fails if it finds no receive */
 	bool spin;			/* AUTO should poll, if there are CPUs enough */
 	u64 memory;			/* not the test's to set: all of it, for one worker */
 };
@@ -92,6 +94,7 @@ struct rkt_worker {
 	u64 start_ns;			/* 0 until the clock has started */
 	u64 end_ns;
 	u32 notes_sent;
+	const char *observed;		/* what a conformance case saw */
 
 	/* For worker.c and crew.c. */
 	struct rkt_crew *crew;

@@ -90,6 +90,21 @@ struct rkt_counts {
 	u64 reordered;
 };
 
+/* From one end of a conformance case to the other. Only the last one has text. */
+struct rkt_aside {
+	u32 flags;
+	u32 rkey;
+	u64 addr;
+	u64 value;
+	char seen[120];
+	char deviation[100];
+};
+
+#define RKT_ASIDE_F_LAST	(1U << 0)
+#define RKT_ASIDE_F_QUIT	(1U << 1)	/* a deviation has cut the case short */
+
+#define RKT_MAX_OBSERVED	272
+
 /* One end's share of a run. */
 struct rkt_totals {
 	struct rkt_counts counts;

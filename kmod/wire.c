@@ -95,6 +95,16 @@ static const struct rkt_field rkt_result_fields[] = {
 	{}
 };
 
+static const struct rkt_field rkt_aside_fields[] = {
+	FIELD(1, INT, aside.flags),
+	FIELD(2, INT, aside.rkey),
+	FIELD(3, INT, aside.addr),
+	FIELD(4, INT, aside.value),
+	FIELD(5, TEXT, aside.seen),
+	FIELD(6, TEXT, aside.deviation),
+	{}
+};
+
 /* RUN's fields are the parameters, each tagged with its number and critical. */
 static const struct rkt_field *const rkt_msg_fields[__RKT_MSG_MAX] = {
 	[RKT_MSG_KEEPALIVE]	= rkt_pulse_fields,
@@ -109,6 +119,7 @@ static const struct rkt_field *const rkt_msg_fields[__RKT_MSG_MAX] = {
 	[RKT_MSG_RESULT]	= rkt_result_fields,
 	[RKT_MSG_IDLE]		= rkt_no_fields,
 	[RKT_MSG_BYE]		= rkt_fault_fields,
+	[RKT_MSG_ASIDE]		= rkt_aside_fields,
 };
 
 /* These return the new length of @out, or an error, which they also pass along. */

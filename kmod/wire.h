@@ -57,6 +57,7 @@ enum rkt_msg_type {
 	RKT_MSG_RESULT,
 	RKT_MSG_IDLE,
 	RKT_MSG_BYE,
+	RKT_MSG_ASIDE,
 
 	__RKT_MSG_MAX
 };
@@ -87,6 +88,7 @@ struct rkt_msg {
 		u32 ud_port;			/* READY */
 		struct rkt_fault fault;		/* FAULT, BYE */
 		struct rkt_totals totals;	/* RESULT */
+		struct rkt_aside aside;		/* ASIDE */
 	};
 };
 

@@ -150,7 +150,10 @@ static int rkt_worker_dial(struct rkt_worker *w, struct rkt_conn_param *param)
 
 static int rkt_worker_connect(struct rkt_worker *w)
 {
-	struct rkt_conn_param param = { .reads = min_t(u32, w->plan->reads, U8_MAX) };
+	struct rkt_conn_param param = {
+		.reads = min_t(u32, w->plan->reads, U8_MAX),
+		.no_rnr_retry = w->plan->no_rnr_retry,
+	};
 
 	return w->server ? rkt_worker_accept(w, &param) : rkt_worker_dial(w, &param);
 }
