@@ -95,3 +95,40 @@ int rkt_data_check_len(struct rkt_worker *w, u32 len, u32 expected)
 	return rkt_scope_fail(w->actor.scope, RKT_STAGE_VERIFY, RKT_CODE_DATA_MISMATCH,
 			      "a message on queue %u has %u bytes, not %u", w->index, len, expected);
 }
+
+/* Post @count receives from a pool that rkt_data_sink() planned. */
+int rkt_data_post_sinks(struct rkt_worker *w, u32 count)
+{
+	int ret = 0;
+	u32 seq;
+
+	for (seq = 0; !ret && seq < count; seq++) {
+		struct rkt_buf *buf = rkt_pool_at(&w->pools[RKT_POOL_RX], seq);
+
+		if (rkt_verifying(w->params)) {
+			rkt_data_poison(w, buf, seq);
+			rkt_actor_advance(&w->actor);
+		}
+		ret = rkt_post_recv(&w->queue, buf);
+	}
+	return ret;
+}
+
+/* Check SEND @seq, and make its buffer ready to be posted again. */
+int rkt_data_received(struct rkt_worker *w, struct rkt_buf *buf, const struct ib_wc *wc, u64 seq)
+{
+	int ret = rkt_data_check_len(w, wc->byte_len, buf->len);
+
+	if (ret || !rkt_verifying(w->params))
+		return ret;
+	ret = rkt_data_verify(w, buf, seq, "SEND");
+	rkt_data_poison(w, buf, seq + w->pools[RKT_POOL_RX].count);
+	return ret;
+}
+
+/* At a passive worker, whose peer counts the operation itself. */
+void rkt_data_count_verified(struct rkt_worker *w, u64 seq)
+{
+	if (rkt_verifying(w->params) && seq >= w->params->warmup)
+		w->counts.verified += w->params->size;
+}

@@ -119,3 +119,13 @@ int rkt_note_greet(struct rkt_worker *w)
 		return rkt_note_recv(w, &note, "greeting from the peer");
 	return rkt_note_send(w, &note, NULL);
 }
+
+/* Offer @mine, which may be NULL, and take the peer's offer. The client goes first. */
+int rkt_note_swap(struct rkt_worker *w, const struct rkt_buf *mine, struct rkt_note *theirs)
+{
+	struct rkt_note note = mine ? rkt_note_offer(mine, 0) : (struct rkt_note){};
+
+	if (w->server)
+		return rkt_note_recv(w, theirs, "key from the peer") ?: rkt_note_send(w, &note, NULL);
+	return rkt_note_send(w, &note, NULL) ?: rkt_note_recv(w, theirs, "key from the peer");
+}

@@ -89,14 +89,9 @@ static int rkt_ping_drive(struct rkt_worker *w)
 static void rkt_ping_prep_rdma(struct ib_rdma_wr *wr, struct ib_sge *sge, enum ib_wr_opcode opcode,
 			       const struct rkt_note *offer)
 {
-	*wr = (struct ib_rdma_wr){
-		.wr.opcode = opcode,
-		.wr.send_flags = IB_SEND_SIGNALED,
-		.wr.sg_list = sge,
-		.wr.num_sge = 1,
-		.remote_addr = offer->addr,
-		.rkey = offer->rkey,
-	};
+	rkt_note_prep_rdma(offer, opcode, IB_SEND_SIGNALED, wr);
+	wr->wr.sg_list = sge;
+	wr->wr.num_sge = 1;
 }
 
 /* The local DMA key needs no registration, but a request for each DMA segment. */

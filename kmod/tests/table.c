@@ -5,6 +5,15 @@
 static const struct rkt_test_ops *const rkt_tests[] = {
 	&rkt_ping,
 	&rkt_ud_ping,
+	&rkt_send_lat,
+	&rkt_ud_send_lat,
+	&rkt_write_lat,
+	&rkt_read_lat,
+	&rkt_atomic_lat,
+	&rkt_send_bw,
+	&rkt_ud_send_bw,
+	&rkt_write_bw,
+	&rkt_read_bw,
 };
 
 const struct rkt_test_ops *rkt_test_find(u32 id, u32 transport)

@@ -9,6 +9,15 @@
 
 extern const struct rkt_test_ops rkt_ping;
 extern const struct rkt_test_ops rkt_ud_ping;
+extern const struct rkt_test_ops rkt_send_lat;
+extern const struct rkt_test_ops rkt_ud_send_lat;
+extern const struct rkt_test_ops rkt_write_lat;
+extern const struct rkt_test_ops rkt_read_lat;
+extern const struct rkt_test_ops rkt_atomic_lat;
+extern const struct rkt_test_ops rkt_send_bw;
+extern const struct rkt_test_ops rkt_ud_send_bw;
+extern const struct rkt_test_ops rkt_write_bw;
+extern const struct rkt_test_ops rkt_read_bw;
 
 /* data.c: the pattern of operation @seq in a buffer, which the device owns before and after. */
 struct rkt_pattern rkt_data_pattern(const struct rkt_worker *w, u64 seq);
@@ -20,12 +29,35 @@ int rkt_data_mismatch(struct rkt_worker *w, const struct rkt_mismatch *bad, u64 
 int rkt_data_overrun(struct rkt_worker *w, const struct rkt_buf *buf, u64 seq, const char *what,
 		     int offset);
 int rkt_data_check_len(struct rkt_worker *w, u32 len, u32 expected);
+int rkt_data_post_sinks(struct rkt_worker *w, u32 count);
+int rkt_data_received(struct rkt_worker *w, struct rkt_buf *buf, const struct ib_wc *wc, u64 seq);
+void rkt_data_count_verified(struct rkt_worker *w, u64 seq);
 struct rkt_buf_spec rkt_data_source(const struct rkt_params *params, u32 count);
 struct rkt_buf_spec rkt_data_sink(const struct rkt_params *params, u32 count);
 
 static inline u32 rkt_inline_size(const struct rkt_params *params)
 {
 	return params->size <= params->inline_size ? params->size : 0;
+}
+
+/* A ping-pong needs completions only to free its slots, or a buffer that it will refill. */
+#define RKT_PONG_SQ	32
+
+static inline int rkt_pong_flags(const struct rkt_worker *w, u64 seq)
+{
+	return rkt_verifying(w->params) || !(seq % (RKT_PONG_SQ / 2)) ? IB_SEND_SIGNALED : 0;
+}
+
+/* The target of one-sided operations has nothing to poll for, so it sleeps. */
+static inline void rkt_plan_bystander(struct rkt_plan *plan)
+{
+	if (plan->queue.poll == RKT_POLL_DIRECT)
+		plan->queue.poll = RKT_POLL_SOFTIRQ;
+}
+
+static inline int rkt_stand_by(struct rkt_worker *w)
+{
+	return rkt_await_with(&w->queue, rkt_worker_released(w));
 }
 
 /* note.c: small SENDs that carry keys and counts beside the data of an RC queue. */
@@ -45,11 +77,24 @@ static inline struct rkt_note rkt_note_offer(const struct rkt_buf *buf, u64 seq)
 	};
 }
 
+/* Fill in a request, without its data, aimed at what @offer offered. */
+static inline void rkt_note_prep_rdma(const struct rkt_note *offer, enum ib_wr_opcode opcode,
+				      int flags, struct ib_rdma_wr *wr)
+{
+	*wr = (struct ib_rdma_wr){
+		.wr.opcode = opcode,
+		.wr.send_flags = flags,
+		.remote_addr = offer->addr,
+		.rkey = offer->rkey,
+	};
+}
+
 void rkt_note_plan(struct rkt_plan *plan, u32 out, u32 in);
 int rkt_note_send(struct rkt_worker *w, const struct rkt_note *note, struct ib_send_wr *first);
 int rkt_note_recv(struct rkt_worker *w, struct rkt_note *note, const char *what);
 int rkt_note_expect(struct rkt_worker *w, const struct rkt_note *note, u64 seq, u32 len);
 int rkt_note_greet(struct rkt_worker *w);
+int rkt_note_swap(struct rkt_worker *w, const struct rkt_buf *mine, struct rkt_note *theirs);
 
 /* datagram.c: numbered datagrams between the two UD queues of a pair. */
 #define RKT_GRH		40

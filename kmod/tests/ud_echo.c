@@ -174,3 +174,14 @@ const struct rkt_test_ops rkt_ud_ping = {
 	.drive		= rkt_echo_drive,
 	.serve		= rkt_echo_serve,
 };
+
+const struct rkt_test_ops rkt_ud_send_lat = {
+	.id		= RKT_TEST_SEND_LAT,
+	.transport	= RKT_TRANSPORT_UD,
+	.params		= RKT_P(SIZE) | RKT_P(INLINE),
+	.flags		= RKT_F_VERIFY,
+	.latency	= true,
+	.plan		= rkt_echo_plan,
+	.drive		= rkt_echo_drive,
+	.serve		= rkt_echo_serve,
+};

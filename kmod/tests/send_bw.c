@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* RC send-bw. The receiver returns credit in notes, so no SEND ever finds it unready. */
+#include "stream.h"
+
+/* Receives beyond the depth. They let credit come back before the sender runs out. */
+static u32 rkt_send_bw_slack(const struct rkt_params *params)
+{
+	return rkt_verifying(params) ? params->depth : clamp(3 * params->depth, 32U, 1024U);
+}
+
+static u32 rkt_send_bw_window(const struct rkt_params *params)
+{
+	return params->depth + rkt_send_bw_slack(params);
+}
+
+static u32 rkt_send_bw_batch(const struct rkt_params *params)
+{
+	return DIV_ROUND_UP(rkt_send_bw_slack(params), 2);
+}
+
+static const char *rkt_send_bw_plan(const struct rkt_role *role, struct rkt_plan *plan)
+{
+	const struct rkt_params *params = role->params;
+	u32 window = rkt_send_bw_window(params);
+	/* A note for each batch in the window, and a confirmation for each of two phases. */
+	u32 notes = DIV_ROUND_UP(window, rkt_send_bw_batch(params)) + 2;
+
+	if (role->active) {
+		plan->queue.sq = 2;		/* for the empty SENDs that ask for those */
+		rkt_stream_plan(role, plan, IB_WR_SEND);
+		rkt_note_plan(plan, 0, notes);
+	} else {
+		plan->queue.rq = window + 2;
+		plan->pools[RKT_POOL_RX] = rkt_data_sink(params, plan->queue.rq);
+		plan->spin = true;
+		rkt_note_plan(plan, notes, 0);
+	}
+	return NULL;
+}
+
+static int rkt_send_bw_arm(struct rkt_worker *w)
+{
+	u32 window = rkt_send_bw_window(w->params);
+	int ret = 0;
+
+	if (w->active)
+		rkt_stream_init(w, IB_WR_SEND, window);
+	else
+		ret = rkt_data_post_sinks(w, window + 2);
+	return ret || w->active != w->server ? ret : rkt_note_greet(w);
+}
+
+static int rkt_send_bw_serve(struct rkt_worker *w)
+{
+	const struct rkt_params *params = w->params;
+	u32 batch = rkt_send_bw_batch(params);
+	struct rkt_note note = {};
+	struct rkt_buf *buf;
+	struct ib_wc wc;
+	u64 seq = 0;
+	int ret;
+
+	while (!(ret = rkt_worker_recv(w, NULL, &buf, &wc))) {
+		if (wc.byte_len) {
+			ret = rkt_data_received(w, buf, &wc, seq);
+			if (ret)
+				break;
+			rkt_data_count_verified(w, seq++);
+		}
+		ret = rkt_post_recv(&w->queue, buf);
+		if (!ret && (!wc.byte_len || seq - note.seq >= batch)) {
+			note.seq = seq;
+			ret = rkt_note_send(w, &note, NULL);
+		}
+		if (ret)
+			break;
+	}
+	return ret;
+}
+
+const struct rkt_test_ops rkt_send_bw = {
+	.id		= RKT_TEST_SEND_BW,
+	.transport	= RKT_TRANSPORT_RC,
+	.params		= RKT_BW_PARAMS | RKT_P(WARMUP) | RKT_P(INLINE),
+	.flags		= RKT_BW_FLAGS,
+	.plan		= rkt_send_bw_plan,
+	.arm		= rkt_send_bw_arm,
+	.drive		= rkt_stream_drive,
+	.serve		= rkt_send_bw_serve,
+};

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeping an RC send queue full.
+ *
+ * An operation is posted, then done when it has completed here, and then
+ * confirmed when a note says that the peer has dealt with it. A stream with a
+ * window stays within that many of what is confirmed: the window is the
+ * peer's receives, or the buffers that it verifies in turn.
+ *
+ * An iWARP completion means only that TCP has the data, so there the clock
+ * runs until the peer has confirmed the last operation.
+ */
+#include "stream.h"
+
+struct rkt_stream_req {
+	struct ib_rdma_wr wr;
+	struct ib_sge sge;
+};
+
+struct rkt_stream {
+	enum ib_wr_opcode opcode;
+	u32 window;
+	bool verify;
+	bool measuring;
+
+	u64 posted;
+	u64 done;
+	u64 told;		/* the latest done that a note has carried */
+	u64 confirmed;
+	u32 head;		/* the slots of posted and of done */
+	u32 tail;
+	u32 unsignalled;
+
+	struct rkt_pool *pool;
+	struct rkt_stream_slot *slots;
+	struct rkt_stream_req reqs[];
+};
+
+static enum rkt_pool_id rkt_stream_pool(enum ib_wr_opcode opcode)
+{
+	return opcode == IB_WR_RDMA_READ ? RKT_POOL_RX : RKT_POOL_TX;
+}
+
+void rkt_stream_plan(const struct rkt_role *role, struct rkt_plan *plan, enum ib_wr_opcode opcode)
+{
+	struct rkt_buf_spec *pool = &plan->pools[rkt_stream_pool(opcode)];
+	const struct rkt_params *params = role->params;
+
+	if (opcode == IB_WR_RDMA_READ) {
+		*pool = rkt_data_sink(params, params->depth);
+		pool->flags |= RKT_BUF_READ_SINK;
+	} else {
+		*pool = rkt_data_source(params, params->depth);
+		plan->queue.inline_size = rkt_inline_size(params);
+	}
+	plan->queue.sq += params->depth;
+	plan->state = sizeof(struct rkt_stream) + params->post_list * sizeof(struct rkt_stream_req) +
+		      params->depth * sizeof(struct rkt_stream_slot);
+	plan->spin = true;
+}
+
+/* Returns the slots, for a one-sided test to aim. */
+struct rkt_stream_slot *rkt_stream_init(struct rkt_worker *w, enum ib_wr_opcode opcode, u32 window)
+{
+	struct rkt_stream *s = w->state;
+
+	s->opcode = opcode;
+	s->window = window;
+	s->verify = rkt_verifying(w->params);
+	s->pool = &w->pools[rkt_stream_pool(opcode)];
+	s->slots = (struct rkt_stream_slot *)&s->reqs[w->params->post_list];
+	return s->slots;
+}
+
+static u32 rkt_stream_next(const struct rkt_worker *w, u32 slot)
+{
+	return slot + 1 == w->params->depth ? 0 : slot + 1;
+}
+
+static void rkt_stream_prep(struct rkt_worker *w, struct rkt_stream *s, struct rkt_stream_req *req)
+{
+	struct rkt_buf *buf = &s->pool->bufs[s->verify ? s->head : 0];
+	const struct rkt_stream_slot *slot = &s->slots[s->head];
+
+	req->wr = (struct ib_rdma_wr){
+		.wr.opcode = s->opcode,
+		.remote_addr = slot->addr,
+		.rkey = slot->rkey,
+	};
+	if (s->verify && s->opcode == IB_WR_RDMA_READ)
+		rkt_data_poison(w, buf, s->posted);
+	else if (s->verify)
+		rkt_data_fill(w, buf, s->posted);
+	rkt_queue_set_data(&w->queue, &req->wr.wr, &req->sge, buf, buf->len);
+}
+
+static int rkt_stream_post(struct rkt_worker *w, struct rkt_stream *s, u32 count, bool last)
+{
+	u32 i;
+
+	for (i = 0; i < count; i++) {
+		struct ib_send_wr *wr = &s->reqs[i].wr.wr;
+		bool ends_chain = i + 1 == count;
+
+		rkt_stream_prep(w, s, &s->reqs[i]);
+		wr->next = ends_chain ? NULL : &s->reqs[i + 1].wr.wr;
+		if (rkt_stream_signals(w->params, s->unsignalled++, ends_chain, last)) {
+			wr->send_flags |= IB_SEND_SIGNALED;
+			s->unsignalled = 0;
+		}
+		s->slots[s->head].ticket = w->queue.posted + i + 1;
+		s->head = rkt_stream_next(w, s->head);
+		s->posted++;
+	}
+	return rkt_post_send(&w->queue, &s->reqs[0].wr.wr) ?: rkt_stream_breathe(w, s->posted, count);
+}
+
+/* A SEND is ordered behind the WRITEs before it, so the peer may look at them then. */
+static int rkt_stream_tell(struct rkt_worker *w, struct rkt_stream *s)
+{
+	struct rkt_note note = { .seq = s->done };
+
+	if (s->told == s->done)
+		return 0;
+	s->told = s->done;
+	return rkt_note_send(w, &note, NULL);
+}
+
+static int rkt_stream_retire(struct rkt_worker *w, struct rkt_stream *s)
+{
+	bool checks = s->verify && s->opcode == IB_WR_RDMA_READ;
+	u64 size = w->params->size, first = s->done;
+	int ret = 0;
+
+	while (s->done != s->posted && rkt_queue_done(&w->queue, s->slots[s->tail].ticket)) {
+		if (checks) {
+			ret = rkt_data_verify(w, &s->pool->bufs[s->tail], s->done, "RDMA READ");
+			if (ret)
+				break;
+			cond_resched();
+		}
+		s->tail = rkt_stream_next(w, s->tail);
+		s->done++;
+	}
+	if (s->measuring && s->done != first) {
+		rkt_worker_count(w, s->done - first, (s->done - first) * size);
+		if (checks)
+			w->counts.verified += (s->done - first) * size;
+	}
+	return ret;
+}
+
+static int rkt_stream_reap(struct rkt_worker *w, struct rkt_stream *s)
+{
+	struct rkt_note note;
+	int ret;
+
+	ret = rkt_stream_retire(w, s);
+	if (!ret && s->verify && s->opcode != IB_WR_SEND)
+		ret = rkt_stream_tell(w, s);
+
+	while (!ret && rkt_queue_has_recv(&w->queue)) {
+		ret = rkt_note_recv(w, &note, "note");
+		if (ret)
+			break;
+		if (note.seq < s->confirmed || note.seq > s->posted)
+			return rkt_fail(&w->actor, RKT_CODE_PROTOCOL,
+					"the peer confirmed %llu operations of %llu", note.seq, s->posted);
+		s->confirmed = note.seq;
+	}
+	return ret;
+}
+
+/* Is there room for @count more? For 0: is everything done, and if need be confirmed? */
+static bool rkt_stream_ready(const struct rkt_worker *w, const struct rkt_stream *s, u32 count,
+			     bool confirmed)
+{
+	if (!count)
+		return s->done == s->posted && (!confirmed || s->confirmed == s->posted);
+	return s->posted + count - s->done <= w->params->depth &&
+	       (!s->window || s->posted + count - s->confirmed <= s->window);
+}
+
+static int rkt_stream_wait(struct rkt_worker *w, struct rkt_stream *s, u32 count, bool confirmed)
+{
+	struct rkt_wait wait = { .ms = w->actor.timeout_ms };
+	struct rkt_queue *q = &w->queue;
+	int ret;
+
+	do {
+		ret = rkt_stream_reap(w, s);
+		if (ret || rkt_stream_ready(w, s, count, confirmed))
+			return ret;
+		ret = rkt_queue_step(q, &wait);
+	} while (!ret);
+
+	if (ret != -ETIMEDOUT)
+		return ret;
+	return rkt_queue_timed_out(q, s->posted - s->done > s->unsignalled ? NULL :
+				   "confirmation from the peer");
+}
+
+/* An empty SEND asks a receiver to confirm at once. It has a receive of its own there. */
+static int rkt_stream_ask(struct rkt_worker *w, struct rkt_stream *s)
+{
+	struct ib_send_wr wr = { .opcode = IB_WR_SEND, .send_flags = IB_SEND_SIGNALED };
+
+	if (s->confirmed == s->posted)
+		return 0;
+	return s->opcode == IB_WR_SEND ? rkt_post_send(&w->queue, &wr) : rkt_stream_tell(w, s);
+}
+
+static int rkt_stream_drain(struct rkt_worker *w, struct rkt_stream *s)
+{
+	int ret = rkt_stream_wait(w, s, 0, false);
+
+	if (ret || !(s->verify || (w->dev->iwarp && s->opcode != IB_WR_RDMA_READ)))
+		return ret;
+	return rkt_stream_ask(w, s) ?: rkt_stream_wait(w, s, 0, true);
+}
+
+static int rkt_stream_phase(struct rkt_worker *w, struct rkt_stream *s)
+{
+	u64 left, first = s->posted;
+	u32 count;
+	int ret;
+
+	for (;;) {
+		left = s->measuring ? rkt_worker_remaining(w, s->posted - first) :
+				      w->params->warmup - s->posted;
+		if (!left && !s->unsignalled)
+			return rkt_stream_drain(w, s);
+
+		/* When time runs out on an unsignalled request, one more reports for it. */
+		count = clamp_t(u64, left, 1, w->params->post_list);
+		ret = rkt_stream_wait(w, s, count, false) ?: rkt_stream_post(w, s, count, count >= left);
+		if (ret)
+			return ret;
+	}
+}
+
+int rkt_stream_drive(struct rkt_worker *w)
+{
+	struct rkt_stream *s = w->state;
+	int ret;
+
+	ret = rkt_stream_phase(w, s);
+	if (ret)
+		return ret;
+	s->measuring = true;
+	rkt_worker_start_clock(w);
+	return rkt_stream_phase(w, s);
+}
