@@ -47,6 +47,7 @@ static struct json_object *follow_run(struct client *c, struct json_object *row)
 {
 	uint64_t period = row_test(row) & T_COUNTED ? c->cfg->interval_ns : 0;
 	uint64_t wait = min_u64(POLL_NS, period ?: POLL_NS);
+	bool counted_by_peer = row_test(row) & UD(SEND_BW);
 	struct json_object *reply;
 	struct meter meter = {};
 
@@ -55,10 +56,11 @@ static struct json_object *follow_run(struct client *c, struct json_object *row)
 
 		if (obj_is(reply, "record", "result"))
 			break;
-		if (period && live) {
+		if (period && (!counted_by_peer || meter_has_news(&meter, live)))
 			report_interval(c, row, meter_read(&meter, live, period));
-			wait = min_u64(POLL_NS, period - obj_u64(live, "ns") % period);
-		}
+		if (period)
+			wait = min_u64(counted_by_peer ? METER_SAMPLE_NS : POLL_NS,
+				       period - obj_u64(live, "ns") % period);
 		report_progress(c, row, live);
 		json_object_put(reply);
 	}

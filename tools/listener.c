@@ -18,7 +18,6 @@
 
 #define IDLE_MINUTES	15
 #define IDLE_NS		(NSEC_PER_SEC * 60 * IDLE_MINUTES)
-#define SAMPLE_NS	(50 * NSEC_PER_MSEC)
 /* A client decides how long its session is, but not how much we keep of it. */
 #define MAX_ROWS	1024
 #define MAX_INTERVALS	10000
@@ -30,7 +29,6 @@ struct visit {
 	bool passed;			/* at least one row has */
 	uint64_t nr_rows, nr_intervals;
 	struct meter meter;		/* of the run in progress */
-	uint64_t seen_ops;
 	struct json_object *current;	/* holds its "intervals" */
 };
 
@@ -128,7 +126,6 @@ static void on_result(struct listener *l, struct json_object *record)
 	obj_copy(row, v->current, "intervals");
 	json_object_object_del(v->current, "intervals");
 	v->meter = (struct meter){};
-	v->seen_ops = 0;
 
 	v->passed |= obj_is(row, "status", "pass");
 	doc_fail(v->doc, json_object_get(obj_get(row, "error")));
@@ -219,10 +216,6 @@ static bool take_record(struct listener *l)
 	return found || error;
 }
 
-/*
- * Most counts are the client's, and come with its keepalives. An interval ends
- * only as they arrive, or the rate would swing between zero and double.
- */
 static void take_intervals(struct listener *l)
 {
 	struct json_object *entries;
@@ -232,11 +225,9 @@ static void take_intervals(struct listener *l)
 		struct json_object *entry = array_at(entries, i), *live = obj_get(entry, "live");
 		struct visit *v = find_visit(l, reply_id(entry));
 
-		if (!v || !obj_is(entry, "role", "server") || obj_u64(live, "ops") == v->seen_ops)
-			continue;
-		v->seen_ops = obj_u64(live, "ops");
-		report_interval(l, v, obj_get(entry, "run"),
-				meter_read(&v->meter, live, l->cfg->interval_ns));
+		if (v && obj_is(entry, "role", "server") && meter_has_news(&v->meter, live))
+			report_interval(l, v, obj_get(entry, "run"),
+					meter_read(&v->meter, live, l->cfg->interval_ns));
 	}
 	json_object_put(entries);
 }
@@ -272,7 +263,7 @@ static void serve(struct listener *l)
 		stop_if_idle(l);
 		if (l->cfg->interval_ns && l->visits) {
 			take_intervals(l);
-			wait = SAMPLE_NS;
+			wait = METER_SAMPLE_NS;
 		}
 		netlink_wait(&l->module.nl, wait);
 	}

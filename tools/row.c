@@ -257,12 +257,21 @@ void row_judge(struct json_object *row, const struct config *cfg, uint64_t tests
 		row_fail(row, error);
 }
 
+bool meter_has_news(struct meter *m, struct json_object *counts)
+{
+	uint64_t before = m->seen_ops;
+
+	m->seen_ops = obj_u64(counts, "ops");
+	return m->seen_ops != before;
+}
+
 struct json_object *meter_read(struct meter *m, struct json_object *counts, uint64_t period)
 {
 	struct meter now = {
 		.ns = obj_u64(counts, "ns"),
 		.ops = max_u64(obj_u64(counts, "ops"), m->ops),
 		.bytes = max_u64(obj_u64(counts, "bytes"), m->bytes),
+		.seen_ops = m->seen_ops,
 	};
 	struct json_object *interval;
 

@@ -24,10 +24,20 @@ void row_skip(struct json_object *row, const char *reason);
 /* Takes over @error. */
 void row_fail(struct json_object *row, struct json_object *error);
 
+/* How often to ask meter_has_news(). */
+#define METER_SAMPLE_NS (50 * NSEC_PER_MSEC)
+
 /* Cuts a run's growing counts into intervals. Zero it for each run. */
 struct meter {
 	uint64_t ns, ops, bytes;	/* at the end of the last interval */
+	uint64_t seen_ops;
 };
+
+/*
+ * Counts made at the other end come with its keepalives. Read them only when
+ * this says that they have just come, or the rate swings between zero and double.
+ */
+bool meter_has_news(struct meter *m, struct json_object *counts);
 
 /* The interval that @counts completes, or NULL. With a @period of 0, all that is left. */
 struct json_object *meter_read(struct meter *m, struct json_object *counts, uint64_t period);

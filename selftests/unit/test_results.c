@@ -103,6 +103,19 @@ TEST(intervals_add_up_to_the_run)
 	json_object_put(counts);
 }
 
+TEST(counts_from_the_peer_are_news_once)
+{
+	struct json_object *counts = parse_json("{'ns':2000000000,'ops':0}");
+	struct meter meter = {};
+
+	assert_false(meter_has_news(&meter, counts));
+	obj_set_u64(counts, "ops", 7);
+	assert_true(meter_has_news(&meter, counts));
+	json_object_put(meter_read(&meter, counts, NSEC_PER_SEC));
+	assert_false(meter_has_news(&meter, counts));
+	json_object_put(counts);
+}
+
 static struct json_object *decoded(struct nl_msg *msg)
 {
 	struct nlmsghdr *hdr = nlmsg_hdr(msg);
@@ -205,6 +218,7 @@ int main(void)
 		cmocka_unit_test(percentiles_agree_with_a_sorted_array),
 		cmocka_unit_test(shares_are_exact_at_any_size),
 		cmocka_unit_test(intervals_add_up_to_the_run),
+		cmocka_unit_test(counts_from_the_peer_are_news_once),
 		cmocka_unit_test(a_newer_module_is_understood),
 		cmocka_unit_test(any_attributes_make_valid_json),
 		cmocka_unit_test(a_row_has_the_contracts_figures),
