@@ -223,6 +223,18 @@ static int rkt_listener_handler(struct rdma_cm_id *id, struct rdma_cm_event *eve
 	return ret;
 }
 
+/* rdma_cm says EADDRNOTAVAIL also of a port that clashes with a wildcard, so ask without one. */
+static int rkt_listener_bind_addr(struct rdma_cm_id *id, union rkt_addr *addr)
+{
+	int ret = rdma_bind_addr(id, &addr->sa);
+	union rkt_addr any_port = *addr;
+
+	if (ret != -EADDRNOTAVAIL)
+		return ret;
+	rkt_addr_set_port(&any_port, 0);
+	return rdma_bind_addr(id, &any_port.sa) ?: -EADDRINUSE;
+}
+
 /* Writes back the port, for when it was 0. */
 static int rkt_listener_bind(struct rkt_listener *listener, int slot, union rkt_addr *addr)
 {
@@ -233,7 +245,7 @@ static int rkt_listener_bind(struct rkt_listener *listener, int slot, union rkt_
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	ret = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &addr->sa);
+	ret = rdma_set_afonly(id, 1) ?: rkt_listener_bind_addr(id, addr);
 	if (!ret && id->device && !rkt_config_allows(listener->config, id))
 		ret = -EXDEV;
 	ret = ret ?: rdma_listen(id, RKT_BACKLOG);
