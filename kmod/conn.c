@@ -204,6 +204,9 @@ static int rkt_conn_timed_out(struct rkt_conn *conn, int bit)
 	if (bit == RKT_CONN_ROUTE)
 		return rkt_fail(actor, RKT_CODE_NO_RESPONSE, "no answer to the path query in %u ms",
 				actor->timeout_ms);
+	if (bit == RKT_CONN_FAILED)
+		return rkt_fail(actor, RKT_CODE_NO_RESPONSE,
+				"the peer did not close a connection in %u ms", actor->timeout_ms);
 	return rkt_fail(actor, RKT_CODE_NO_RESPONSE, "no answer to the connection %s in %u ms",
 			conn->accepted ? "reply" : "request", actor->timeout_ms);
 }
@@ -446,6 +449,16 @@ void rkt_conn_disconnect(struct rkt_conn *conn)
 	if (conn->live)
 		rdma_disconnect(conn->id);
 	conn->live = false;
+}
+
+/* Wait for the peer to disconnect, or to answer a disconnect. */
+int rkt_conn_await_close(struct rkt_conn *conn)
+{
+	int ret = rkt_conn_wait(conn, RKT_CONN_FAILED, rkt_deadline(conn->actor->timeout_ms));
+
+	if (!ret && (conn->error != RDMA_CM_EVENT_DISCONNECTED || conn->status))
+		return rkt_conn_report(conn);
+	return ret;
 }
 
 /* Waits for the handler, so hold no lock that one takes. */

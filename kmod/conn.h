@@ -73,6 +73,7 @@ int rkt_cm_reject(struct rdma_cm_id *id, enum rkt_code code, const char *text);
 bool rkt_conn_broken(const struct rkt_conn *conn);
 int rkt_conn_report(struct rkt_conn *conn);
 void rkt_conn_disconnect(struct rkt_conn *conn);
+int rkt_conn_await_close(struct rkt_conn *conn);
 void rkt_conn_destroy(struct rkt_conn *conn);
 
 void rkt_addr_set_port(union rkt_addr *addr, u16 port);

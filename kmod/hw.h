@@ -45,6 +45,8 @@ static inline int rkt_hw_post_send(struct rkt_queue *q, const struct ib_send_wr 
 
 static inline int rkt_hw_post_recv(struct rkt_queue *q, const struct ib_recv_wr *wr)
 {
+	if (q->attr.srq)
+		return ib_post_srq_recv(q->attr.srq, wr, NULL);
 	return ib_post_recv(q->qp, wr, NULL);
 }
 

@@ -11,6 +11,7 @@
 
 #define RKT_POLL_BUDGET		32
 #define RKT_WQE_BYTES		256	/* a guess at a driver's share, with the CQE */
+#define RKT_CQE_BYTES		128
 #define RKT_QP_BYTES		16384
 
 static const char *rkt_op_name(enum ib_wr_opcode opcode)
@@ -78,10 +79,8 @@ static void rkt_send_done(struct ib_cq *cq, struct ib_wc *wc)
 }
 
 /* The inbox cannot overflow: a receive counts against attr.rq until it is taken. */
-static void rkt_recv_done(struct ib_cq *cq, struct ib_wc *wc)
+static void rkt_queue_arrive(struct rkt_queue *q, const struct ib_wc *wc)
 {
-	struct rkt_queue *q = container_of(wc->wr_cqe, struct rkt_buf, cqe)->queue;
-
 	trace_rkt_recv_done(q->id, q->qpn, wc);
 	if (unlikely(wc->status)) {
 		rkt_queue_note_error(q, wc, "receive");
@@ -91,6 +90,17 @@ static void rkt_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		smp_store_release(&q->arrived, q->arrived + 1);
 	}
 	rkt_queue_completed(q);
+}
+
+static void rkt_recv_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	rkt_queue_arrive(container_of(wc->wr_cqe, struct rkt_buf, cqe)->queue, wc);
+}
+
+/* A shared buffer need not come back to the queue that posted it. The CQ is private. */
+static void rkt_srq_recv_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	rkt_queue_arrive(cq->cq_context, wc);
 }
 
 static void rkt_queue_event(struct ib_event *event, void *context)
@@ -116,10 +126,12 @@ static void rkt_queue_event(struct ib_event *event, void *context)
 /* What rkt_queue_open() will take. */
 u64 rkt_queue_footprint(const struct rkt_queue_attr *attr)
 {
-	u64 sq = roundup_pow_of_two(attr->sq + 1), rq = roundup_pow_of_two(attr->rq + 1);
+	u64 sq = roundup_pow_of_two(attr->sq + 2 * attr->rw_ctxs + 1);
+	u64 rq = roundup_pow_of_two(attr->rq + 1);
+	u32 data = max_t(u32, attr->inline_size, attr->send_sge * sizeof(struct ib_sge));
 
-	return RKT_QP_BYTES + sq * (RKT_WQE_BYTES + attr->inline_size + sizeof(struct rkt_slot)) +
-	       rq * (RKT_WQE_BYTES + sizeof(struct ib_wc));
+	return RKT_QP_BYTES + sq * (RKT_WQE_BYTES + data + sizeof(struct rkt_slot)) +
+	       rq * ((attr->shared_rq ? RKT_CQE_BYTES : RKT_WQE_BYTES) + sizeof(struct ib_wc));
 }
 
 static int rkt_queue_alloc_rings(struct rkt_queue *q)
@@ -142,7 +154,15 @@ static int rkt_queue_alloc_rings(struct rkt_queue *q)
 	return 0;
 }
 
-static int rkt_queue_alloc_cq(struct rkt_queue *q, u32 entries)
+/* ib_core keeps a pooled CQ as long as its device, so ask it for few different sizes. */
+static u32 rkt_queue_cq_size(const struct rkt_queue *q)
+{
+	u32 entries = q->attr.sq + q->attr.rq + 2;
+
+	return q->attr.pooled_cq ? min_t(u32, roundup_pow_of_two(entries), q->dev->max_cqe) : entries;
+}
+
+static int rkt_queue_alloc_cq(struct rkt_queue *q)
 {
 	static const enum ib_poll_context contexts[] = {
 		[RKT_POLL_DIRECT]	= IB_POLL_DIRECT,
@@ -154,9 +174,13 @@ static int rkt_queue_alloc_cq(struct rkt_queue *q, u32 entries)
 	u32 vector = q->attr.cpu % max(ib->num_comp_vectors, 1);
 	struct ib_cq *cq;
 
-	cq = ib_alloc_cq(ib, q, entries, vector, contexts[q->attr.poll]);
+	if (q->attr.pooled_cq)
+		cq = ib_cq_pool_get(ib, rkt_queue_cq_size(q), vector, contexts[q->attr.poll]);
+	else
+		cq = ib_alloc_cq(ib, q, rkt_queue_cq_size(q), vector, contexts[q->attr.poll]);
 	if (IS_ERR(cq))
-		return rkt_fail_call(q->actor, PTR_ERR(cq), "ib_alloc_cq");
+		return rkt_fail_call(q->actor, PTR_ERR(cq),
+				     q->attr.pooled_cq ? "ib_cq_pool_get" : "ib_alloc_cq");
 	q->cq = cq;
 	return 0;
 }
@@ -172,8 +196,11 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 		.qp_type = attr->type,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.port_num = dev->port,
-		.cap.max_send_wr = attr->sq + 1,
-		.cap.max_recv_wr = attr->rq + 1,
+		.srq = attr->srq,
+		/* ib_core adds at least one entry for each context. */
+		.cap.max_send_wr = attr->sq + 1 - attr->rw_ctxs,
+		.cap.max_rdma_ctxs = attr->rw_ctxs,
+		.cap.max_recv_wr = attr->srq ? 0 : attr->rq + 1,
 		.cap.max_send_sge = attr->send_sge ?: 1,
 		.cap.max_recv_sge = attr->recv_sge ?: 1,
 		.cap.max_inline_data = attr->inline_size,
@@ -191,7 +218,7 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 		return rkt_fail(q->actor, RKT_CODE_WRONG_DEVICE,
 				"a data connection took another port than its session");
 
-	ret = rkt_queue_alloc_rings(q) ?: rkt_queue_alloc_cq(q, attr->sq + attr->rq + 2);
+	ret = rkt_queue_alloc_rings(q) ?: rkt_queue_alloc_cq(q);
 	if (ret)
 		return ret;
 
@@ -252,7 +279,8 @@ static void rkt_queue_drain_ud(struct rkt_queue *q)
 
 /*
  * Disconnect, and let every callback finish. Safe to repeat. A direct CQ has
- * no callbacks but the actor's own, and draining it would sleep for 200 ms.
+ * no callbacks but the actor's own, and draining it sleeps for 100 ms a side.
+ * Draining an SRQ waits for an event that some drivers never raise.
  */
 void rkt_queue_stop(struct rkt_queue *q)
 {
@@ -260,10 +288,12 @@ void rkt_queue_stop(struct rkt_queue *q)
 		return;
 	q->stopped = true;
 	rkt_conn_disconnect(q->conn);
-	if (q->attr.poll == RKT_POLL_DIRECT)
+	if (q->attr.poll == RKT_POLL_DIRECT && !q->attr.pooled_mrs)
 		return;
 	if (q->attr.type == IB_QPT_UD)
 		rkt_queue_drain_ud(q);
+	else if (q->attr.srq || q->attr.poll == RKT_POLL_DIRECT)
+		ib_drain_sq(q->qp);
 	else
 		ib_drain_qp(q->qp);
 }
@@ -276,7 +306,9 @@ void rkt_queue_close(struct rkt_queue *q)
 		rdma_destroy_qp(q->conn->id);
 	if (q->ah)
 		rdma_destroy_ah(q->ah, RDMA_DESTROY_AH_SLEEPABLE);
-	if (q->cq)
+	if (q->cq && q->attr.pooled_cq)
+		ib_cq_pool_put(q->cq, rkt_queue_cq_size(q));
+	else if (q->cq)
 		ib_free_cq(q->cq);
 	kvfree(q->inbox);
 	kvfree(q->slots);
@@ -481,12 +513,12 @@ int rkt_post_recv(struct rkt_queue *q, struct rkt_buf *buf)
 
 	if (unlikely(q->stopped))
 		return 0;
-	if (unlikely(q->receives >= q->attr.rq))
+	if (unlikely(q->receives >= q->attr.rq && !q->attr.srq))
 		return rkt_fail_call(q->actor, -ENOSPC, "posting a receive");
 
 	/* An opaque buffer may already be posted, with a callback reading these. */
 	if (buf->queue != q) {
-		buf->cqe.done = rkt_recv_done;
+		buf->cqe.done = q->attr.srq ? rkt_srq_recv_done : rkt_recv_done;
 		buf->queue = q;
 	}
 	rkt_buf_to_device(buf);

@@ -25,6 +25,11 @@ struct rkt_queue_attr {
 	u32 recv_sge;
 	u32 inline_size;
 	u32 cpu;		/* picks the completion vector */
+	u32 rw_ctxs;		/* for rdma_rw; sq includes their requests */
+	bool pooled_mrs;	/* MRs go before the QP does, so always drain it */
+	bool pooled_cq;		/* from ib_core's pool; not with DIRECT or an SRQ */
+	bool shared_rq;		/* rq is the size of the run's SRQ, all of which may land here */
+	struct ib_srq *srq;
 };
 
 struct rkt_slot {
@@ -125,7 +130,7 @@ static inline u32 rkt_queue_room(const struct rkt_queue *q)
 
 static inline bool rkt_queue_has_recv(const struct rkt_queue *q)
 {
-	/* Pairs with rkt_recv_done(). */
+	/* Pairs with rkt_queue_arrive(). */
 	return smp_load_acquire(&q->arrived) != q->taken;
 }
 

@@ -9,7 +9,7 @@
 #include "hist.h"
 #include "types.h"
 
-#define RKT_MAX_PHASES		6
+#define RKT_MAX_PHASES		8
 
 /*
  * The one lock above the data path. It protects this file's lists, and those
