@@ -64,17 +64,40 @@ static void rkt_queue_completed(struct rkt_queue *q)
 		rkt_actor_poke(q->actor);
 }
 
+/*
+ * A completion stands for the unsignalled requests before it. But siw lets
+ * other requests overtake a READ, so nothing is retired past one that has yet
+ * to complete, and on iWARP only a later READ or a fence stands for a READ.
+ */
+static void rkt_queue_retire(struct rkt_queue *q, struct rkt_slot *slot)
+{
+	u32 i, retired = q->retired;
+	u32 ticket = retired + ((slot - q->slots - retired) & q->slot_mask) + 1;
+
+	slot->awaits = RKT_AWAITS_NOTHING;
+	if (slot->follows_reads)
+		for (i = retired; i != ticket; i++)
+			if (q->slots[i & q->slot_mask].awaits == RKT_AWAITS_READ)
+				q->slots[i & q->slot_mask].awaits = RKT_AWAITS_NOTHING;
+	if (ticket - retired > q->furthest - retired)
+		q->furthest = ticket;
+
+	while (retired != q->furthest && !q->slots[retired & q->slot_mask].awaits)
+		retired++;
+	/* Pairs with rkt_queue_retired(). */
+	smp_store_release(&q->retired, retired);
+}
+
 static void rkt_send_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rkt_slot *slot = container_of(wc->wr_cqe, struct rkt_slot, cqe);
 	struct rkt_queue *q = slot->queue;
-	u32 index = slot - q->slots;
 
-	trace_rkt_send_done(q->id, q->qpn, index, wc);
+	trace_rkt_send_done(q->id, q->qpn, slot - q->slots, wc);
 	if (unlikely(wc->status))
 		rkt_queue_note_error(q, wc, rkt_op_name(slot->opcode));
-	else	/* Pairs with rkt_queue_retired(). */
-		smp_store_release(&q->retired, q->retired + ((index - q->retired) & q->slot_mask) + 1);
+	else
+		rkt_queue_retire(q, slot);
 	rkt_queue_completed(q);
 }
 
@@ -461,6 +484,19 @@ static int rkt_post_failed(struct rkt_queue *q, const struct ib_send_wr *bad, in
 			     rkt_op_name(bad->opcode), ERR_PTR(-abs(err)));
 }
 
+static void rkt_slot_fill(struct rkt_slot *slot, struct ib_send_wr *wr, bool iwarp)
+{
+	bool read = wr->opcode == IB_WR_RDMA_READ || wr->opcode == IB_WR_RDMA_READ_WITH_INV;
+
+	slot->opcode = wr->opcode;
+	slot->follows_reads = iwarp && (read || (wr->send_flags & IB_SEND_FENCE));
+	if (wr->send_flags & IB_SEND_SIGNALED)
+		slot->awaits = RKT_AWAITS_OWN;
+	else
+		slot->awaits = iwarp && read ? RKT_AWAITS_READ : RKT_AWAITS_NOTHING;
+	wr->wr_cqe = &slot->cqe;
+}
+
 /* Post a chain, once there is room for all of it. Sets each request's wr_cqe. */
 int rkt_post_send(struct rkt_queue *q, struct ib_send_wr *wr)
 {
@@ -481,8 +517,7 @@ int rkt_post_send(struct rkt_queue *q, struct ib_send_wr *wr)
 	for (each = wr; each; each = each->next) {
 		u32 index = q->posted++ & q->slot_mask;
 
-		q->slots[index].opcode = each->opcode;
-		each->wr_cqe = &q->slots[index].cqe;
+		rkt_slot_fill(&q->slots[index], each, q->dev->iwarp);
 		if (trace_rkt_post_send_enabled())
 			trace_rkt_post_send(q->id, q->qpn, index, rkt_op_name(each->opcode), each);
 	}

@@ -6,7 +6,7 @@
  * advance a counter, receives join an inbox, the first error is kept. The actor
  * waits for a condition on that state with rkt_await().
  *
- * Send requests complete in order, so each is known by its ticket: the value
+ * Send requests retire in order, so each is known by its ticket: the value
  * of q->posted once it has been posted. A slot is free again only when its
  * request, or a later one, has been seen to complete.
  */
@@ -32,10 +32,19 @@ struct rkt_queue_attr {
 	struct ib_srq *srq;
 };
 
+/* Which completion a request needs before it can retire, besides any later one. */
+enum rkt_awaits {
+	RKT_AWAITS_NOTHING,
+	RKT_AWAITS_OWN,
+	RKT_AWAITS_READ,	/* that of a later request with follows_reads */
+};
+
 struct rkt_slot {
 	struct ib_cqe cqe;
 	struct rkt_queue *queue;
 	enum ib_wr_opcode opcode;
+	u8 awaits;
+	bool follows_reads;
 };
 
 struct rkt_queue {
@@ -64,6 +73,7 @@ struct rkt_queue {
 
 	/* The completion callback's, which publishes them with release stores. */
 	u32 retired;
+	u32 furthest;		/* the highest ticket that has completed */
 	u32 arrived;
 	u32 completions;
 	enum ib_wc_status status;
@@ -113,7 +123,7 @@ static inline void rkt_queue_prep_ud(const struct rkt_queue *q, struct ib_ud_wr 
 
 static inline u32 rkt_queue_retired(const struct rkt_queue *q)
 {
-	/* Pairs with rkt_send_done(). */
+	/* Pairs with rkt_queue_retire(). */
 	return smp_load_acquire(&q->retired);
 }
 
