@@ -91,7 +91,10 @@ static int rkt_client_main(struct rkt_session *session)
 	if (ret)
 		return ret;
 	session->actor.stage = RKT_STAGE_NEGOTIATE;
+	/* siw may overlook our first messages until another follows them. */
+	session->ctl.eager = true;
 	ret = rkt_session_introduce(session) ?: rkt_session_meet(session);
+	session->ctl.eager = false;
 	if (ret)
 		return ret;
 	session->limits = session->msg.limits;

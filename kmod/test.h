@@ -62,7 +62,10 @@ struct rkt_test_ops {
 	const char *(*check)(const struct rkt_params *params);
 	/* Returns NULL, or what the device lacks, which makes the run a skip. */
 	const char *(*plan)(const struct rkt_role *role, struct rkt_plan *plan);
-	/* Optional. Connected and registered; nobody drives until all have armed. */
+	/*
+	 * Optional. Connected and registered; nobody drives until all have armed.
+	 * Send nothing yet: siw overlooks what comes before its accept has returned.
+	 */
 	int (*arm)(struct rkt_worker *w);
 	int (*drive)(struct rkt_worker *w);
 	/* Returns once rkt_worker_released(), or sooner. */

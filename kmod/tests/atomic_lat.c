@@ -38,13 +38,6 @@ static const char *rkt_atomic_plan(const struct rkt_role *role, struct rkt_plan 
 	return NULL;
 }
 
-static int rkt_atomic_arm(struct rkt_worker *w)
-{
-	struct rkt_atomic *state = w->state;
-
-	return rkt_note_swap(w, w->active ? NULL : w->pools[RKT_POOL_RX].bufs, &state->target);
-}
-
 static int rkt_atomic_judge(struct rkt_worker *w, u64 seq, u64 found)
 {
 	u64 expected = seq * RKT_ATOMIC_STEP;
@@ -98,7 +91,14 @@ static int rkt_atomic_once(struct rkt_worker *w, u64 seq, u64 *ns)
 
 static int rkt_atomic_drive(struct rkt_worker *w)
 {
-	return rkt_worker_loop(w, rkt_atomic_once);
+	struct rkt_atomic *state = w->state;
+
+	return rkt_note_swap(w, NULL, &state->target) ?: rkt_worker_loop(w, rkt_atomic_once);
+}
+
+static int rkt_atomic_serve(struct rkt_worker *w)
+{
+	return rkt_stand_by(w, w->pools[RKT_POOL_RX].bufs);
 }
 
 const struct rkt_test_ops rkt_atomic_lat = {
@@ -110,7 +110,6 @@ const struct rkt_test_ops rkt_atomic_lat = {
 	.latency	= true,
 	.check		= rkt_atomic_check,
 	.plan		= rkt_atomic_plan,
-	.arm		= rkt_atomic_arm,
 	.drive		= rkt_atomic_drive,
-	.serve		= rkt_stand_by,
+	.serve		= rkt_atomic_serve,
 };

@@ -129,3 +129,11 @@ int rkt_note_swap(struct rkt_worker *w, const struct rkt_buf *mine, struct rkt_n
 		return rkt_note_recv(w, theirs, "key from the peer") ?: rkt_note_send(w, &note, NULL);
 	return rkt_note_send(w, &note, NULL) ?: rkt_note_recv(w, theirs, "key from the peer");
 }
+
+/* Serve one-sided operations: offer @target, and wait for the end. */
+int rkt_stand_by(struct rkt_worker *w, const struct rkt_buf *target)
+{
+	struct rkt_note unused;
+
+	return rkt_note_swap(w, target, &unused) ?: rkt_await_with(&w->queue, rkt_worker_released(w));
+}

@@ -53,6 +53,18 @@ static void rkt_rdma_bw_prepare(struct rkt_worker *w, struct rkt_buf *target, u6
 		rkt_data_poison(w, target, seq);
 }
 
+static int rkt_rdma_bw_arm(struct rkt_worker *w)
+{
+	struct rkt_pool *targets = &w->pools[RKT_POOL_EXTRA];
+	u32 i;
+
+	for (i = 0; i < targets->count; i++) {
+		rkt_rdma_bw_prepare(w, &targets->bufs[i], i);
+		rkt_actor_advance(&w->actor);
+	}
+	return 0;
+}
+
 static int rkt_rdma_bw_offer(struct rkt_worker *w)
 {
 	struct rkt_pool *targets = &w->pools[RKT_POOL_EXTRA];
@@ -61,10 +73,8 @@ static int rkt_rdma_bw_offer(struct rkt_worker *w)
 	u32 i;
 
 	for (i = 0; !ret && i < targets->count; i++) {
-		rkt_rdma_bw_prepare(w, &targets->bufs[i], i);
 		note = rkt_note_offer(&targets->bufs[i], i);
 		ret = rkt_note_send(w, &note, NULL);
-		rkt_actor_advance(&w->actor);
 	}
 	return ret;
 }
@@ -92,9 +102,9 @@ static int rkt_rdma_bw_aim(struct rkt_worker *w)
 	return 0;
 }
 
-static int rkt_rdma_bw_arm(struct rkt_worker *w)
+static int rkt_rdma_bw_drive(struct rkt_worker *w)
 {
-	return rkt_note_greet(w) ?: w->active ? rkt_rdma_bw_aim(w) : rkt_rdma_bw_offer(w);
+	return rkt_note_greet(w) ?: rkt_rdma_bw_aim(w) ?: rkt_stream_drive(w);
 }
 
 /* Operations @seq up to @end are done: make their buffers ready for the next round. */
@@ -129,13 +139,12 @@ static int rkt_rdma_bw_serve(struct rkt_worker *w)
 	struct rkt_note note, reply = {};
 	int ret;
 
-	while (!(ret = rkt_note_recv(w, &note, NULL))) {
+	ret = rkt_note_greet(w) ?: rkt_rdma_bw_offer(w);
+	while (!ret && !(ret = rkt_note_recv(w, &note, NULL))) {
 		if (rkt_verifying(w->params))
 			ret = rkt_rdma_bw_recycle(w, reply.seq, note.seq);
 		reply.seq = note.seq;
 		ret = ret ?: rkt_note_send(w, &reply, NULL);
-		if (ret)
-			break;
 	}
 	return ret;
 }
@@ -147,7 +156,7 @@ const struct rkt_test_ops rkt_write_bw = {
 	.flags		= RKT_BW_FLAGS,
 	.plan		= rkt_rdma_bw_plan,
 	.arm		= rkt_rdma_bw_arm,
-	.drive		= rkt_stream_drive,
+	.drive		= rkt_rdma_bw_drive,
 	.serve		= rkt_rdma_bw_serve,
 };
 
@@ -158,6 +167,6 @@ const struct rkt_test_ops rkt_read_bw = {
 	.flags		= RKT_BW_FLAGS,
 	.plan		= rkt_rdma_bw_plan,
 	.arm		= rkt_rdma_bw_arm,
-	.drive		= rkt_stream_drive,
+	.drive		= rkt_rdma_bw_drive,
 	.serve		= rkt_rdma_bw_serve,
 };

@@ -14,7 +14,7 @@ static const char *rkt_read_lat_plan(const struct rkt_role *role, struct rkt_pla
 		plan->pools[RKT_POOL_TX].access = IB_ACCESS_REMOTE_READ;
 		rkt_plan_bystander(plan);
 	}
-	plan->state = sizeof(struct rkt_note);
+	plan->state = role->active ? sizeof(struct rkt_note) : 0;
 	rkt_note_plan(plan, 1, 1);
 	return NULL;
 }
@@ -25,7 +25,7 @@ static int rkt_read_lat_arm(struct rkt_worker *w)
 
 	if (source)
 		rkt_data_fill(w, source, 0);
-	return rkt_note_swap(w, source, w->state);
+	return 0;
 }
 
 static int rkt_read_lat_once(struct rkt_worker *w, u64 seq, u64 *ns)
@@ -51,7 +51,12 @@ static int rkt_read_lat_once(struct rkt_worker *w, u64 seq, u64 *ns)
 
 static int rkt_read_lat_drive(struct rkt_worker *w)
 {
-	return rkt_worker_loop(w, rkt_read_lat_once);
+	return rkt_note_swap(w, NULL, w->state) ?: rkt_worker_loop(w, rkt_read_lat_once);
+}
+
+static int rkt_read_lat_serve(struct rkt_worker *w)
+{
+	return rkt_stand_by(w, w->pools[RKT_POOL_TX].bufs);
 }
 
 const struct rkt_test_ops rkt_read_lat = {
@@ -63,5 +68,5 @@ const struct rkt_test_ops rkt_read_lat = {
 	.plan		= rkt_read_lat_plan,
 	.arm		= rkt_read_lat_arm,
 	.drive		= rkt_read_lat_drive,
-	.serve		= rkt_stand_by,
+	.serve		= rkt_read_lat_serve,
 };

@@ -41,13 +41,22 @@ static const char *rkt_send_bw_plan(const struct rkt_role *role, struct rkt_plan
 static int rkt_send_bw_arm(struct rkt_worker *w)
 {
 	u32 window = rkt_send_bw_window(w->params);
-	int ret = 0;
 
-	if (w->active)
-		rkt_stream_init(w, IB_WR_SEND, window);
-	else
-		ret = rkt_data_post_sinks(w, window + 2);
-	return ret || w->active != w->server ? ret : rkt_note_greet(w);
+	if (!w->active)
+		return rkt_data_post_sinks(w, window + 2);
+	rkt_stream_init(w, IB_WR_SEND, window);
+	return 0;
+}
+
+/* Where the client sends the data, that is greeting enough. */
+static int rkt_send_bw_greet(struct rkt_worker *w)
+{
+	return w->active == w->server ? rkt_note_greet(w) : 0;
+}
+
+static int rkt_send_bw_drive(struct rkt_worker *w)
+{
+	return rkt_send_bw_greet(w) ?: rkt_stream_drive(w);
 }
 
 static int rkt_send_bw_serve(struct rkt_worker *w)
@@ -60,7 +69,8 @@ static int rkt_send_bw_serve(struct rkt_worker *w)
 	u64 seq = 0;
 	int ret;
 
-	while (!(ret = rkt_worker_recv(w, NULL, &buf, &wc))) {
+	ret = rkt_send_bw_greet(w);
+	while (!ret && !(ret = rkt_worker_recv(w, NULL, &buf, &wc))) {
 		if (wc.byte_len) {
 			ret = rkt_data_received(w, buf, &wc, seq);
 			if (ret)
@@ -72,8 +82,6 @@ static int rkt_send_bw_serve(struct rkt_worker *w)
 			note.seq = seq;
 			ret = rkt_note_send(w, &note, NULL);
 		}
-		if (ret)
-			break;
 	}
 	return ret;
 }
@@ -85,6 +93,6 @@ const struct rkt_test_ops rkt_send_bw = {
 	.flags		= RKT_BW_FLAGS,
 	.plan		= rkt_send_bw_plan,
 	.arm		= rkt_send_bw_arm,
-	.drive		= rkt_stream_drive,
+	.drive		= rkt_send_bw_drive,
 	.serve		= rkt_send_bw_serve,
 };

@@ -55,11 +55,6 @@ static inline void rkt_plan_bystander(struct rkt_plan *plan)
 		plan->queue.poll = RKT_POLL_SOFTIRQ;
 }
 
-static inline int rkt_stand_by(struct rkt_worker *w)
-{
-	return rkt_await_with(&w->queue, rkt_worker_released(w));
-}
-
 /* note.c: small SENDs that carry keys and counts beside the data of an RC queue. */
 struct rkt_note {
 	u64 seq;
@@ -95,6 +90,7 @@ int rkt_note_recv(struct rkt_worker *w, struct rkt_note *note, const char *what)
 int rkt_note_expect(struct rkt_worker *w, const struct rkt_note *note, u64 seq, u32 len);
 int rkt_note_greet(struct rkt_worker *w);
 int rkt_note_swap(struct rkt_worker *w, const struct rkt_buf *mine, struct rkt_note *theirs);
+int rkt_stand_by(struct rkt_worker *w, const struct rkt_buf *target);
 
 /* datagram.c: numbered datagrams between the two UD queues of a pair. */
 #define RKT_GRH		40

@@ -52,7 +52,7 @@ static int rkt_write_lat_arm(struct rkt_worker *w)
 
 	rkt_buf_to_cpu(target);
 	rkt_write_lat_reset(w, 0);
-	return rkt_note_swap(w, target, w->state);
+	return 0;
 }
 
 /* The peer's answer shows that the source was read, even if no completion has. */
@@ -142,13 +142,14 @@ static int rkt_write_lat_once(struct rkt_worker *w, u64 seq, u64 *ns)
 
 static int rkt_write_lat_drive(struct rkt_worker *w)
 {
-	return rkt_worker_loop(w, rkt_write_lat_once);
+	return rkt_note_swap(w, w->pools[RKT_POOL_RX].bufs, w->state) ?:
+	       rkt_worker_loop(w, rkt_write_lat_once);
 }
 
 static int rkt_write_lat_serve(struct rkt_worker *w)
 {
 	struct rkt_buf *target = w->pools[RKT_POOL_RX].bufs;
-	int ret = 0;
+	int ret = rkt_note_swap(w, target, w->state);
 	u64 seq;
 
 	for (seq = 0; !ret; seq++) {
