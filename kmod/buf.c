@@ -149,7 +149,7 @@ static int rkt_buf_init(struct rkt_buf *buf, struct rkt_dev *dev, struct rkt_act
 		buf->lkey = dev->pd->local_dma_lkey;
 		return 0;
 	}
-	mr = ib_alloc_mr(dev->pd, IB_MR_TYPE_MEM_REG, buf->sgt.orig_nents);
+	mr = rkt_hw_alloc_mr(dev, buf->sgt.orig_nents);
 	if (IS_ERR(mr))
 		return rkt_fail_call(actor, PTR_ERR(mr), "ib_alloc_mr");
 	buf->mr = mr;
@@ -159,7 +159,7 @@ static int rkt_buf_init(struct rkt_buf *buf, struct rkt_dev *dev, struct rkt_act
 static void rkt_buf_release(struct rkt_buf *buf)
 {
 	/* Pages that a key may still reach are better lost than reused. */
-	if (buf->mr && ib_dereg_mr(buf->mr)) {
+	if (buf->mr && rkt_hw_dereg_mr(buf->dev, buf->mr)) {
 		dev_err_ratelimited(&buf->dev->ib->dev,
 				    "rdma_ktest: cannot deregister %u bytes; keeping them\n",
 				    buf->len);
@@ -249,7 +249,7 @@ int rkt_buf_prep_reg(struct rkt_buf *buf, struct rkt_actor *actor, struct ib_reg
 	struct ib_mr *mr = buf->mr;
 	int n;
 
-	n = ib_map_mr_sg(mr, buf->sgt.sgl, buf->sgt.nents, NULL, PAGE_SIZE);
+	n = rkt_hw_map_mr(buf->dev, mr, buf->sgt.sgl, buf->sgt.nents, NULL);
 	if (n != buf->sgt.nents || mr->length != buf->len)
 		return rkt_fail_call(actor, n < 0 ? n : -EINVAL, "ib_map_mr_sg");
 	rkt_mr_hide_address(mr);

@@ -5,6 +5,7 @@
 #include <linux/topology.h>
 
 #include "device.h"
+#include "strict.h"
 
 /* Without fast registration a buffer is one mapping, which swiotlb caps. */
 #define RKT_MAX_LINEAR		SZ_128K
@@ -51,11 +52,16 @@ int rkt_dev_open(struct rkt_dev *dev, struct rkt_actor *actor, struct ib_device 
 	if (IS_ERR(pd))
 		return rkt_fail_call(actor, PTR_ERR(pd), "ib_alloc_pd");
 	dev->pd = pd;
-	return 0;
+
+	ret = rkt_strict_options.on ? rkt_strict_open(dev, actor->scope) : 0;
+	return ret ? rkt_fail_call(actor, ret, "setting up strict mode") : 0;
 }
 
-void rkt_dev_close(struct rkt_dev *dev)
+/* Strict mode may turn a good @verdict into a failure. */
+void rkt_dev_close(struct rkt_dev *dev, struct rkt_fault *verdict)
 {
+	if (dev->strict)
+		rkt_strict_close(dev, verdict);
 	if (dev->pd)
 		ib_dealloc_pd(dev->pd);
 	dev->pd = NULL;

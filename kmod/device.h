@@ -13,6 +13,7 @@
 struct rkt_dev {
 	struct ib_device *ib;
 	struct ib_pd *pd;
+	struct rkt_strict *strict;	/* NULL unless strict mode applies */
 	u32 port;
 	u32 mtu;		/* the port's, in bytes */
 
@@ -32,7 +33,7 @@ struct rkt_dev {
 };
 
 int rkt_dev_open(struct rkt_dev *dev, struct rkt_actor *actor, struct ib_device *ib, u32 port);
-void rkt_dev_close(struct rkt_dev *dev);
+void rkt_dev_close(struct rkt_dev *dev, struct rkt_fault *verdict);
 u32 rkt_dev_max_size(const struct rkt_dev *dev);
 u32 rkt_dev_next_cpu(const struct rkt_dev *dev);
 

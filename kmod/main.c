@@ -5,12 +5,17 @@
 
 #include "main.h"
 #include "netlink.h"
+#include "strict.h"
 
 struct workqueue_struct *rkt_wq;
 
 static int __init rkt_init(void)
 {
 	int ret;
+
+	ret = rkt_strict_init();
+	if (ret)
+		return ret;
 
 	rkt_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!rkt_wq)

@@ -14,7 +14,7 @@
 #define RKT_CQE_BYTES		128
 #define RKT_QP_BYTES		16384
 
-static const char *rkt_op_name(enum ib_wr_opcode opcode)
+const char *rkt_op_name(enum ib_wr_opcode opcode)
 {
 	switch (opcode) {
 	case IB_WR_SEND:
@@ -93,6 +93,7 @@ static void rkt_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rkt_slot *slot = container_of(wc->wr_cqe, struct rkt_slot, cqe);
 	struct rkt_queue *q = slot->queue;
 
+	rkt_hw_send_done(q, wc);
 	trace_rkt_send_done(q->id, q->qpn, slot - q->slots, wc);
 	if (unlikely(wc->status))
 		rkt_queue_note_error(q, wc, rkt_op_name(slot->opcode));
@@ -102,8 +103,9 @@ static void rkt_send_done(struct ib_cq *cq, struct ib_wc *wc)
 }
 
 /* The inbox cannot overflow: a receive counts against attr.rq until it is taken. */
-static void rkt_queue_arrive(struct rkt_queue *q, const struct ib_wc *wc)
+static void rkt_queue_arrive(struct rkt_queue *q, struct ib_wc *wc)
 {
+	rkt_hw_recv_done(q, wc);
 	trace_rkt_recv_done(q->id, q->qpn, wc);
 	if (unlikely(wc->status)) {
 		rkt_queue_note_error(q, wc, "receive");
@@ -241,7 +243,8 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 		return rkt_fail(q->actor, RKT_CODE_WRONG_DEVICE,
 				"a data connection took another port than its session");
 
-	ret = rkt_queue_alloc_rings(q) ?: rkt_queue_alloc_cq(q);
+	ret = rkt_queue_alloc_rings(q) ?: rkt_queue_alloc_cq(q) ?:
+	      rkt_hw_open_queue(q, rkt_queue_cq_size(q));
 	if (ret)
 		return ret;
 
@@ -333,6 +336,7 @@ void rkt_queue_close(struct rkt_queue *q)
 		ib_cq_pool_put(q->cq, rkt_queue_cq_size(q));
 	else if (q->cq)
 		ib_free_cq(q->cq);
+	rkt_hw_close_queue(q);
 	kvfree(q->inbox);
 	kvfree(q->slots);
 	q->qp = NULL;

@@ -39,6 +39,13 @@ enum rkt_awaits {
 	RKT_AWAITS_READ,	/* that of a later request with follows_reads */
 };
 
+/* For q->waive: what strict mode cannot or must not judge in the requests now posted. */
+#define RKT_WAIVE_MEMORY	BIT(0)	/* keys, addresses, directions and rights */
+#define RKT_WAIVE_LIMITS	BIT(1)	/* SGE counts, inline data, atomics and MR sizes */
+#define RKT_WAIVE_ROOM		BIT(2)	/* full queues */
+#define RKT_WAIVE_FOREIGN	(RKT_WAIVE_MEMORY | RKT_WAIVE_LIMITS)	/* rdma_rw made them */
+#define RKT_WAIVE_ALL		(RKT_WAIVE_FOREIGN | RKT_WAIVE_ROOM)
+
 struct rkt_slot {
 	struct ib_cqe cqe;
 	struct rkt_queue *queue;
@@ -54,6 +61,7 @@ struct rkt_queue {
 	struct ib_qp *qp;
 	struct ib_cq *cq;
 	struct rkt_queue_attr attr;
+	struct rkt_strict_queue *strict;
 	struct rkt_slot *slots;
 	struct ib_wc *inbox;
 	u32 slot_mask;
@@ -69,6 +77,7 @@ struct rkt_queue {
 	u32 receives;		/* posted, or in the inbox */
 	u32 taken;
 	u32 seen;		/* completions, when it last looked */
+	u32 waive;
 	bool stopped;
 
 	/* The completion callback's, which publishes them with release stores. */
@@ -91,6 +100,7 @@ struct rkt_wait {
 	unsigned long deadline;
 };
 
+const char *rkt_op_name(enum ib_wr_opcode opcode);
 u64 rkt_queue_footprint(const struct rkt_queue_attr *attr);
 int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *dev,
 		   const struct rkt_queue_attr *attr);

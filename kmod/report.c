@@ -6,6 +6,7 @@
 #include "listener.h"
 #include "netlink.h"
 #include "run.h"
+#include "strict.h"
 
 /* Every nest with 64-bit members has its padding attribute at 1. */
 static int rkt_put_u64(struct sk_buff *skb, int type, u64 value)
@@ -55,6 +56,7 @@ int rkt_put_caps(struct sk_buff *skb)
 	       rkt_put_u64(skb, RKT_A_TESTS, tests) ?:
 	       rkt_put_u64(skb, RKT_A_PARAM_MASK, GENMASK_ULL(RKT_PARAM_MAX, RKT_PARAM_FIRST)) ?:
 	       nla_put_u32(skb, RKT_A_FLAG_MASK, flags) ?:
+	       (rkt_strict_options.on ? nla_put_flag(skb, RKT_A_STRICT) : 0) ?:
 	       rkt_put_limits(skb, &limits);
 }
 

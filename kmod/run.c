@@ -20,6 +20,7 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
+#include "hw.h"
 #include "run.h"
 
 #define M(type)			BIT(RKT_MSG_##type)
@@ -410,6 +411,7 @@ static void rkt_run_wind_down(struct rkt_run *run)
 	if (run->sidr)
 		rdma_destroy_id(run->sidr);
 	rkt_run_until(run, rkt_run_all(run, RKT_WORKER_GONE));
+	rkt_hw_end_run(crew->dev);
 	rkt_run_spread_fault(run);
 
 	if (!crew->server)
@@ -450,6 +452,7 @@ static struct rkt_run *rkt_run_create(struct rkt_session *session, const struct 
 	rkt_conn_local_addr(session->ctl.conn, &crew->route.local);
 	memcpy(crew->cookie, session->cookie, sizeof(crew->cookie));
 	rkt_scope_init(&crew->scope, session->obj.id, &session->actor);
+	rkt_hw_begin_run(crew->dev, &crew->scope);
 
 	mutex_lock(&rkt_lock);
 	crew->run = ++session->runs;

@@ -271,7 +271,7 @@ static void rkt_session_end(struct rkt_session *session)
 	if (session->ctl.conn)
 		rkt_session_say_goodbye(session, &last->fault);
 	rkt_control_close(&session->ctl);
-	rkt_dev_close(&session->dev);
+	rkt_dev_close(&session->dev, &last->fault);
 	rkt_conn_destroy(session->ctl.conn);
 	queue_work(rkt_wq, &session->reap_work);
 }

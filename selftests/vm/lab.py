@@ -12,6 +12,7 @@ PORT = 18520
 SPLAT = re.compile(
     r"WARNING:|BUG[: ]|Oops|Call Trace:|UBSAN:|INFO: (task|rcu|trying)|detected stall"
     r"|general protection fault|segfault at|traps: |waiting for \S+ to become free"
+    r"|rdma_ktest: strict: "
 )
 RESOURCES = ("pd", "cq", "qp", "mr", "cm_id", "srq", "ctx")
 
