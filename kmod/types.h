@@ -97,7 +97,7 @@ struct rkt_aside {
 	u64 addr;
 	u64 value;
 	char seen[120];
-	char deviation[100];
+	char deviation[96];
 };
 
 #define RKT_ASIDE_F_LAST	(1U << 0)
