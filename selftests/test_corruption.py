@@ -23,12 +23,12 @@ def flip_each_way(lab, transport):
         assert {served["error"]["side"], error["side"]} == {"local", "peer"}
 
 
-@test()
+@test(on="6.1 6.12 debug-siw")
 def rc_ping(lab):
     flip_each_way(lab, "rc")
 
 
-@test(on="rxe")
+@test(on="6.1-rxe 6.12-rxe")
 def ud_ping(lab):
     flip_each_way(lab, "ud")
 

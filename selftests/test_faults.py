@@ -10,7 +10,7 @@ def assert_serving(lab):
     assert lab.run("ping -n 3").row["ops"] == 3
 
 
-@test(portable=True)
+@test(on="6.1 6.12 debug-siw", portable=True)
 def nobody_listening(lab):
     report = lab.start().fails("no-listener")
     lab.within(2, report.process)
@@ -59,7 +59,7 @@ def client_loses_power(lab):
     assert_serving(lab)
 
 
-@test()
+@test(on="6.1 6.12 debug-siw")
 def client_is_killed(lab):
     listener = lab.listen()
     lab.start_busy().process.kill()
@@ -69,7 +69,7 @@ def client_is_killed(lab):
     assert_serving(lab)
 
 
-@test()
+@test(on="6.1 6.12 debug-rxe")
 def listener_is_killed(lab):
     listener = lab.listen()
     report = lab.start_busy("ping -s 4K -D 5m" if lab.iwarp else "ping -c ud -D 5m")

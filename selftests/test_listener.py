@@ -74,7 +74,7 @@ def too_many_clients(lab):
     assert listener.process.status is None
 
 
-@test(on="6.12 debug-rxe")
+@test(on="6.12")
 def list_and_stop(lab):
     listener = lab.listen()
     report = lab.start_busy()

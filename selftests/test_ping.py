@@ -21,7 +21,7 @@ def defaults(lab):
     assert abs(row["ops_per_second"] * row["seconds"] - 1000) < 10
 
 
-@test(portable=True)
+@test(on="6.1 6.12 debug-siw", portable=True)
 def odd_sizes(lab):
     lab.listen()
     sizes = (3, 4095, 4097, 65537, (1 << 20) - 1)

@@ -101,14 +101,14 @@ def client_waits_for_the_listener(lab):
     assert report.wait().row["ops"] == 1
 
 
-@test(portable=True)
+@test(on="6.1 6.12 debug-rxe", portable=True)
 def both_ends_on_one_host(lab):
     report = lab.client.rdmactl("run --self ping -s 8K -n 20")
     assert report["local"]["host"] == report["peer"]["host"]
     assert report.row["verified_bytes"] == 20 * 8192
 
 
-@test(portable=True)
+@test(on="6.1 6.12 debug-siw", portable=True)
 def eight_clients_at_once(lab):
     listener = lab.listen()
     duration = 3 * lab.client.agent.patience

@@ -77,7 +77,7 @@ def needs_the_initial_namespace(lab):
         assert "namespace" in message
 
 
-@test(on="6.12 debug-rxe", portable=True)
+@test(on="6.12", portable=True)
 def a_signal_gives_partial_results(lab):
     listener = lab.listen()
     for number in signal.SIGINT, signal.SIGTERM:

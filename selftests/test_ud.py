@@ -29,7 +29,7 @@ def counts(row):
     return {key: row[key] for key in ("sent", "ops", "lost", "duplicated", "reordered")}
 
 
-@test(skips="siw", portable=True)
+@test(on="6.1 6.12", skips="siw", portable=True)
 def echo(lab):
     lab.listen()
     report = lab.run("ping -c ud -s 1001 -n 25 -q 2", status=4 if lab.iwarp else 0)

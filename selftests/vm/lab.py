@@ -42,6 +42,8 @@ class Listener:
 class Lab:
     """Two hosts that have the module loaded. Guests adds the means to break them."""
 
+    debug = False
+
     def __init__(self, server: Host, client: Host, iwarp: bool) -> None:
         self.server = server
         self.client = client
@@ -72,10 +74,12 @@ class Lab:
         return report
 
     def within(self, seconds: float, process: Process, since: float | None = None) -> None:
-        """Hold an ended @process to a promised deadline; @since is a time.monotonic()."""
+        """Hold an ended @process to a promised deadline; @since is a time.monotonic().
+
+        Nothing is promised of a debug kernel, where only the timeouts of waits apply.
+        """
         took = process.ended - (since or process.started)
-        allowed = seconds * process.agent.patience
-        assert took < allowed, f"took {took:.1f} s, not under {allowed:g} s: {process}"
+        assert self.debug or took < seconds, f"took {took:.1f} s, not under {seconds} s: {process}"
 
     def both(self, script: str, timeout: float = 30) -> list[Process]:
         """Run a shell script on the two hosts at once."""

@@ -159,6 +159,7 @@ def parse() -> tuple[argparse.Namespace, list[Case], list[str]]:
     add("-s", "--setup", action="append", help=f"{', '.join(SETUPS)}, a kernel or a driver")
     add("-l", "--list", action="store_true", help="list the tests and their set-ups")
     add("-v", "--verbose", action="store_true", help="show every command and kernel message")
+    add("-a", "--any-kernel", action="store_true", help="also tests listed for other kernels only")
     add("--cpus", type=int, choices=range(1, 9), metavar="N", help="CPUs in each guest")
     add = parser.add_argument_group(
         "your own hosts, each 'local' or an ssh destination"
@@ -173,6 +174,8 @@ def parse() -> tuple[argparse.Namespace, list[Case], list[str]]:
         parser.error("--server, --client and --address go together, without --setup or --cpus")
     try:
         cases = select(options.tests)
+        if options.any_kernel:
+            cases = [case.on_any_kernel() for case in cases]
         wanted = matching(" ".join(options.setup or STOCK_SETUPS).replace(",", " "))
     except ValueError as error:
         parser.error(str(error))

@@ -2,7 +2,7 @@
 """How a test file declares its tests."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .guests import SETUPS
@@ -21,6 +21,10 @@ class Case:
     setups: frozenset[str]
     skips: frozenset[str]
     portable: bool
+
+    def on_any_kernel(self) -> "Case":
+        drivers = " ".join(setup.split("-")[1] for setup in self.setups)
+        return replace(self, setups=matching(drivers))
 
 
 CASES: list[Case] = []
