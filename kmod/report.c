@@ -6,6 +6,7 @@
 #include "listener.h"
 #include "netlink.h"
 #include "run.h"
+#include "tests/verbs/cases.h"
 #include "strict.h"
 
 /* Every nest with 64-bit members has its padding attribute at 1. */
@@ -44,6 +45,28 @@ int rkt_put_limits(struct sk_buff *skb, const struct rkt_limits *limits)
 			    rkt_put_u64(skb, RKT_LIMIT_DURATION_MS, limits->duration_ms));
 }
 
+static int rkt_put_case(struct sk_buff *skb, const struct rkt_case_info *info)
+{
+	struct nlattr *nest = nla_nest_start(skb, RKT_A_CASE);
+
+	return rkt_nest_end(skb, nest, !nest ||
+			    nla_put_u32(skb, RKT_CASE_ID, info->id) ||
+			    nla_put_string(skb, RKT_CASE_NAME, info->name) ||
+			    nla_put_string(skb, RKT_CASE_EXPECTED, info->expected) ||
+			    nla_put_u32(skb, RKT_CASE_TRANSPORT, info->transport) ||
+			    (info->provokes && nla_put_flag(skb, RKT_CASE_PROVOKES)));
+}
+
+static int rkt_put_cases(struct sk_buff *skb)
+{
+	struct rkt_case_info info;
+	int i, ret = 0;
+
+	for (i = 0; !ret && rkt_case_describe(i, &info); i++)
+		ret = rkt_put_case(skb, &info);
+	return ret;
+}
+
 int rkt_put_caps(struct sk_buff *skb)
 {
 	struct rkt_limits limits;
@@ -56,6 +79,7 @@ int rkt_put_caps(struct sk_buff *skb)
 	       rkt_put_u64(skb, RKT_A_TESTS, tests) ?:
 	       rkt_put_u64(skb, RKT_A_PARAM_MASK, GENMASK_ULL(RKT_PARAM_MAX, RKT_PARAM_FIRST)) ?:
 	       nla_put_u32(skb, RKT_A_FLAG_MASK, flags) ?:
+	       rkt_put_cases(skb) ?:
 	       (rkt_strict_options.on ? nla_put_flag(skb, RKT_A_STRICT) : 0) ?:
 	       rkt_put_limits(skb, &limits);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every test type. */
 #include "tests.h"
+#include "verbs/cases.h"
 
 static const struct rkt_test_ops *const rkt_tests[] = {
 	&rkt_ping,
@@ -14,6 +15,8 @@ static const struct rkt_test_ops *const rkt_tests[] = {
 	&rkt_ud_send_bw,
 	&rkt_write_bw,
 	&rkt_read_bw,
+	&rkt_rc_verbs,
+	&rkt_ud_verbs,
 };
 
 const struct rkt_test_ops *rkt_test_find(u32 id, u32 transport)

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keeping the two ends of a case in step, and bringing together what they saw. */
+#include "verbs.h"
+
+static void rkt_verbs_append(char *text, size_t size, const char *separator, const char *more)
+{
+	size_t len = strlen(text);
+
+	snprintf(text + len, size - len, "%s%s", len ? separator : "", more);
+}
+
+/* Keys and addresses stay out of these texts. */
+void rkt_verbs_saw(struct rkt_verbs *v, const char *fmt, ...)
+{
+	char text[sizeof(v->mine.seen)];
+	va_list args;
+
+	if (v->over)
+		return;
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	rkt_verbs_append(v->mine.seen, sizeof(v->mine.seen), ", ", text);
+}
+
+/* The case goes on, to see what else is wrong. */
+void rkt_verbs_deviate(struct rkt_verbs *v, const char *fmt, ...)
+{
+	char text[sizeof(v->mine.deviation)];
+	va_list args;
+
+	if (v->over)
+		return;
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	rkt_verbs_append(v->mine.seen, sizeof(v->mine.seen), ", ", text);
+	rkt_verbs_append(v->mine.deviation, sizeof(v->mine.deviation), ", ", text);
+}
+
+/* After a deviation: end the case at both ends. */
+void rkt_verbs_quit(struct rkt_verbs *v)
+{
+	if (!v->over)
+		v->mine.flags |= RKT_ASIDE_F_QUIT;
+	v->over = true;
+}
+
+/* Returns when the peer has come to its matching call, with its v->mine in v->peer. */
+void rkt_verbs_meet(struct rkt_verbs *v)
+{
+	struct rkt_aside out = {
+		.addr = v->mine.addr, .rkey = v->mine.rkey, .value = v->mine.value,
+	};
+
+	if (!v->over)
+		v->over = rkt_aside_send(v->w, &out) || rkt_aside_recv(v->w, &v->peer) ||
+			  (v->peer.flags & RKT_ASIDE_F_LAST);
+}
+
+/* A peer that has not seen this end quit may still come to one more meeting. */
+static int rkt_verbs_part(struct rkt_verbs *v)
+{
+	int ret, asides;
+
+	v->mine.flags |= RKT_ASIDE_F_LAST;
+	ret = rkt_aside_send(v->w, &v->mine);
+	for (asides = 0; !ret && !(v->peer.flags & RKT_ASIDE_F_LAST); asides++) {
+		if (asides == 2)
+			return rkt_fail(&v->w->actor, RKT_CODE_PROTOCOL,
+					"the peer went on with a case that was over");
+		ret = rkt_aside_recv(v->w, &v->peer);
+	}
+	return ret;
+}
+
+static void rkt_verbs_join(char *out, size_t size, const char *requester, const char *responder)
+{
+	snprintf(out, size, "%s%s%s%s%s", *requester ? "requester: " : "", requester,
+		 *requester && *responder ? "; " : "", *responder ? "responder: " : "", responder);
+}
+
+/* Both ends come to the same verdict, in the same words. */
+int rkt_verbs_conclude(struct rkt_verbs *v)
+{
+	struct rkt_worker *w = v->w;
+	const struct rkt_aside *requester = w->server ? &v->peer : &v->mine;
+	const struct rkt_aside *responder = w->server ? &v->mine : &v->peer;
+	struct rkt_fault *fault = &v->fault;
+	int ret;
+
+	ret = rkt_verbs_part(v);
+	if (ret)
+		return ret;
+	rkt_verbs_join(v->observed, sizeof(v->observed), requester->seen, responder->seen);
+	w->observed = v->observed;
+
+	rkt_verbs_join(fault->message, sizeof(fault->message), requester->deviation,
+		       responder->deviation);
+	if (fault->message[0]) {
+		fault->code = RKT_CODE_NONCONFORMING;
+		fault->stage = RKT_STAGE_VERIFY;
+		fault->peer = !v->mine.deviation[0];
+		return rkt_scope_set(w->actor.scope, fault);
+	}
+	if (v->over)
+		return rkt_fail(&w->actor, RKT_CODE_PROTOCOL, "the peer left the case unfinished");
+	return 0;
+}
