@@ -32,7 +32,7 @@ static const char *rkt_send_bw_plan(const struct rkt_role *role, struct rkt_plan
 	} else {
 		plan->queue.rq = window + 2;
 		plan->pools[RKT_POOL_RX] = rkt_data_sink(params, plan->queue.rq);
-		plan->spin = true;
+		plan->spin = rkt_stream_spins(role);
 		rkt_note_plan(plan, notes, 0);
 	}
 	return NULL;

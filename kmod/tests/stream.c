@@ -56,7 +56,7 @@ void rkt_stream_plan(const struct rkt_role *role, struct rkt_plan *plan, enum ib
 	plan->queue.sq += params->depth;
 	plan->state = sizeof(struct rkt_stream) + params->post_list * sizeof(struct rkt_stream_req) +
 		      params->depth * sizeof(struct rkt_stream_slot);
-	plan->spin = true;
+	plan->spin = rkt_stream_spins(role);
 }
 
 /* Returns the slots, for a one-sided test to aim. */

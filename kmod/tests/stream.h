@@ -19,6 +19,12 @@ void rkt_stream_plan(const struct rkt_role *role, struct rkt_plan *plan, enum ib
 struct rkt_stream_slot *rkt_stream_init(struct rkt_worker *w, enum ib_wr_opcode opcode, u32 window);
 int rkt_stream_drive(struct rkt_worker *w);
 
+/* A software device moves its data on these same CPUs, so polling would only slow it down. */
+static inline bool rkt_stream_spins(const struct rkt_role *role)
+{
+	return role->dev->ib->dma_device;
+}
+
 /*
  * Should the next request be signalled, after @unsignalled that were not? The
  * end of a chain is, if nothing more could be posted until it has completed.

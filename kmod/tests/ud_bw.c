@@ -44,7 +44,7 @@ static const char *rkt_ud_bw_plan(const struct rkt_role *role, struct rkt_plan *
 		plan->queue.sq = RKT_UD_ACKS;
 		plan->state = sizeof(struct rkt_seqwin);
 	}
-	plan->spin = true;
+	plan->spin = rkt_stream_spins(role);
 	return NULL;
 }
 
