@@ -130,6 +130,8 @@ bool channel_open(struct channel *ch, uint64_t answer_by, uint64_t deadline)
 	channel_close(ch);
 	if (ch->peer.any.sa_family == AF_UNSPEC)
 		return false;
+	if (given(ch->cfg, OPT_NO_FACTS))
+		return fail(ch, "unasked");
 	fd = ip_connect(&ch->peer, &ch->source, SOCK_STREAM, 0);
 	if (fd < 0)
 		return fail(ch, fd == -ECONNREFUSED ? "refused" : "unreachable");

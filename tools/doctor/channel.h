@@ -24,7 +24,7 @@ struct channel {
 	const struct config *cfg;
 	union ip_socket peer, source;
 	int fd;
-	/* "open", or why not: refused, silent, unreachable, foreign, token, slow, closed */
+	/* "open", or else refused, silent, unreachable, foreign, token, slow, closed, unasked */
 	const char *state;
 	uint64_t used;
 };

@@ -229,7 +229,7 @@ struct json_object *facts_collect(const struct facts_request *req)
 	facts_add_system(host, req->was_root);
 	facts_add_module(host);
 	facts_add_ports(host, req->counters);
-	facts_add_port_interfaces(host);
+	facts_add_nldev(host);
 	facts_add_interfaces(host);
 	if (req->peer.valid)
 		facts_add_route(host, req);

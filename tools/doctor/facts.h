@@ -34,7 +34,7 @@ void facts_add_system(struct json_object *host, bool was_root);
 void facts_add_module(struct json_object *host);
 void facts_add_ports(struct json_object *host, bool counters);
 void facts_add_provider(struct json_object *port);
-void facts_add_port_interfaces(struct json_object *host);
+void facts_add_nldev(struct json_object *host);
 void facts_add_interfaces(struct json_object *host);
 void facts_add_route(struct json_object *host, const struct facts_request *req);
 void facts_add_nic(struct json_object *iface);

@@ -12,6 +12,7 @@
 #include "facts.h"
 #include "query.h"
 
+#define QP_STATE_ERR 6
 #define NLDEV(cmd) RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_##cmd)
 
 static struct nlattr *nested(struct nlattr *nest, int type)
@@ -30,6 +31,32 @@ static void on_port(struct nlmsghdr *reply, void *port)
 		obj_set_bool(port, "interface_hidden", true);
 }
 
+static void on_queue_pairs(struct nlmsghdr *reply, void *port)
+{
+	struct nlattr *table = nlmsg_find_attr(reply, 0, RDMA_NLDEV_ATTR_RES_QP), *qp;
+	int rest;
+
+	if (!table)
+		return;
+	nla_for_each_nested(qp, table, rest) {
+		struct nlattr *number = nested(qp, RDMA_NLDEV_ATTR_RES_LQPN);
+		struct nlattr *state = nested(qp, RDMA_NLDEV_ATTR_RES_STATE);
+
+		if (number && state && nla_get_u32(number) == 1)
+			obj_set_bool(port, "management_qp_dead", nla_get_u8(state) == QP_STATE_ERR);
+	}
+}
+
+static void ask_about_port(int type, int flags, uint32_t device, query_reply_fn *fn,
+			   struct json_object *port)
+{
+	struct nl_msg *msg = query_new(type, flags, NULL, 0);
+
+	nla_put_u32(msg, RDMA_NLDEV_ATTR_DEV_INDEX, device);
+	nla_put_u32(msg, RDMA_NLDEV_ATTR_PORT_INDEX, obj_u64(port, "ib_port"));
+	query_run(NETLINK_RDMA, msg, fn, port);
+}
+
 static void on_device(struct nlmsghdr *reply, void *host)
 {
 	struct nlattr *index = nlmsg_find_attr(reply, 0, RDMA_NLDEV_ATTR_DEV_INDEX);
@@ -37,18 +64,17 @@ static void on_device(struct nlmsghdr *reply, void *host)
 	struct json_object *port;
 
 	for_each_fact(port, host, "ports") {
-		struct nl_msg *msg;
-
 		if (!index || !name || !obj_is(port, "device", nla_get_string(name)))
 			continue;
-		msg = query_new(NLDEV(PORT_GET), 0, NULL, 0);
-		nla_put_u32(msg, RDMA_NLDEV_ATTR_DEV_INDEX, nla_get_u32(index));
-		nla_put_u32(msg, RDMA_NLDEV_ATTR_PORT_INDEX, obj_u64(port, "ib_port"));
-		query_run(NETLINK_RDMA, msg, on_port, port);
+		ask_about_port(NLDEV(PORT_GET), 0, nla_get_u32(index), on_port, port);
+		/* A NIC can have a million queue pairs, and only rxe is known to lose this one. */
+		if (obj_is(port, "driver", "rxe"))
+			ask_about_port(NLDEV(RES_QP_GET), NLM_F_DUMP, nla_get_u32(index),
+				       on_queue_pairs, port);
 	}
 }
 
-void facts_add_port_interfaces(struct json_object *host)
+void facts_add_nldev(struct json_object *host)
 {
 	/* Opening the socket would load ib_core, and we change nothing. */
 	if (array_len(obj_get(host, "ports")))

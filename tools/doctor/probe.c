@@ -79,7 +79,7 @@ static const char *try(const struct search *s, enum rkt_transport transport, uin
 		outcome = "passed";
 	else if (obj_is(error, "code", "no-listener"))
 		outcome = "no-listener";
-	else if (error_is_silence(error))
+	else if (error_is_of_path(error))
 		outcome = obj_get(doc, "session") || obj_is(error, "stage", "negotiate") ?
 			  "no-data" : "no-connection";
 	json_object_put(doc);
@@ -224,22 +224,22 @@ static void note_direction(struct search *s, struct json_object **after)
 static void question_peer(struct search *s, bool counters)
 {
 	struct json_object *after[SIDES] = {};
-	bool silence = error_is_silence(s->error);
+	bool of_path = error_is_of_path(s->error);
 	struct watch *w = s->w;
 
 	if (!channel_is_open(&w->channel))
 		channel_open(&w->channel, within(s, ANSWER_NS), within(s, ANSWER_NS + ECHO_NS));
 	/* Without a reading from before the attempt, make the attempt again. */
-	if (silence && channel_is_open(&w->channel) && !w->traffic[PEER] && never_connected(s)) {
+	if (of_path && channel_is_open(&w->channel) && !w->traffic[PEER] && never_connected(s)) {
 		watch_take_traffic(w, w->traffic, "traffic", within(s, TRAFFIC_NS));
 		try(s, RKT_TRANSPORT_RC, SMALL_SIZE);
 	}
-	if (silence)
+	if (of_path)
 		watch_take_traffic(w, after, "handshakes", within(s, TRAFFIC_NS));
 	watch_take_facts(w, counters, within(s, FACTS_NS));
 	obj_set_str(s->trial, "channel", w->channel.state);
 	channel_close(&w->channel);
-	if (silence)
+	if (of_path)
 		note_direction(s, after);
 	json_object_put(after[LOCAL]);
 	json_object_put(after[PEER]);
@@ -255,7 +255,7 @@ void investigate(struct watch *w, struct json_object *doc, struct json_object *t
 		return;
 	}
 	question_peer(&s, counters);
-	if (!error_is_silence(s.error))
+	if (!error_is_of_path(s.error))
 		return;
 	probe_ip(&s);
 	if (w->opened)

@@ -39,6 +39,7 @@ static const struct rule {
 	{ "no-subnet-manager", rule_no_subnet_manager, PORT, 0 },
 	{ "zero-guid", rule_zero_guid, PORT, PREVENTS_CONNECTING },
 	{ "no-ipoib", rule_no_ipoib, PORT, PREVENTS_CONNECTING },
+	{ "management-qp", rule_management_qp, PORT, 0 },
 	{ "wrong-interface", rule_wrong_interface, HOST, PREVENTS_CONNECTING },
 	{ "gid-unusable", rule_gid_unusable, PORT, PREVENTS_CONNECTING },
 	{ "transport-mismatch", rule_transport_mismatch, PATH, PREVENTS_CONNECTING },
@@ -80,12 +81,13 @@ static bool code_among(struct json_object *error, const char *codes)
 bool error_speaks_for_itself(struct json_object *error)
 {
 	return code_among(error, " usage permission module-version interrupted token version ") ||
-	       code_among(error, " busy limit too-large threshold nonconforming strict no-memory ");
+	       code_among(error, " busy limit too-large threshold nonconforming strict no-memory ") ||
+	       code_among(error, " unknown-host port-in-use system ");
 }
 
-bool error_is_silence(struct json_object *error)
+bool error_is_of_path(struct json_object *error)
 {
-	return code_among(error, " no-response peer-gone unreachable loss ");
+	return code_among(error, " no-response peer-gone unreachable loss completion ");
 }
 
 void prescribe(struct finding *f, const struct side *side, const char *fmt, ...)

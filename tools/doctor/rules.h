@@ -14,8 +14,8 @@ void diagnose(struct json_object *doc, struct json_object *facts, bool everythin
 const char *rule_id(size_t index);
 /* The error's own message names the cause, so there is nothing to look for. */
 bool error_speaks_for_itself(struct json_object *error);
-/* Packets went missing, or an answer never came. */
-bool error_is_silence(struct json_object *error);
+/* It is what lost packets lead to: a deadline, or a connection that broke. */
+bool error_is_of_path(struct json_object *error);
 
 /* One host's part in the path. Whatever is not known is NULL or invalid. */
 struct side {
@@ -71,7 +71,7 @@ typedef enum verdict rule_fn(const struct view *v, struct finding *f);
 rule_fn rule_module_missing, rule_namespace, rule_no_device, rule_same_subnet, rule_memlock;
 /* rules_port.c */
 rule_fn rule_port_down, rule_no_subnet_manager, rule_zero_guid, rule_no_ipoib, rule_gid_unusable;
-rule_fn rule_no_provider;
+rule_fn rule_management_qp, rule_no_provider;
 /* rules_pair.c */
 rule_fn rule_wrong_interface, rule_transport_mismatch, rule_roce_version_mismatch;
 rule_fn rule_pkey_mismatch, rule_mtu_mismatch;

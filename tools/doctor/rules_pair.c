@@ -248,7 +248,7 @@ static bool mismatch_is_fatal(const struct view *v, uint64_t mine, uint64_t thei
 		return false;
 	if (!v->error)
 		return v->everything;
-	return mine > theirs && error_is_silence(v->error) &&
+	return mine > theirs && error_is_of_path(v->error) &&
 	       obj_u64(v->trial, "failed_size") > theirs &&
 	       (!fact_has(v->trial, "small_probe") || obj_is(v->trial, "small_probe", "passed"));
 }

@@ -26,7 +26,7 @@ static bool host_answers(const struct view *v)
 	return fact_true(v->trial, "ping") || channel_is(v, "open") || channel_is(v, "refused") ||
 	       channel_is(v, "token") || channel_is(v, "foreign") || probe_is(v, "passed") ||
 	       probe_is(v, "no-listener") || probe_is(v, "no-data") || probe_is(v, "refused") ||
-	       (v->error && !error_is_silence(v->error) &&
+	       (v->error && !error_is_of_path(v->error) &&
 		!obj_is(v->error, "stage", "setup") && !obj_is(v->error, "stage", "address"));
 }
 
@@ -81,7 +81,7 @@ enum verdict rule_path_mtu(const struct view *v, struct finding *f)
 	uint64_t ip_mtu = obj_u64(v->here->owner, "mtu"), mtu = obj_u64(v->here->end, "path_mtu");
 	bool narrow = packet && (is_iwarp(v) ? packet < ip_mtu : roce_mtu(packet) < mtu);
 
-	if (!error_is_silence(v->error))
+	if (!error_is_of_path(v->error))
 		return v->error && fact_true(v->trial, "connected") ? RULED_OUT : IRRELEVANT;
 	if (!fact_true(v->trial, "connected") || probe_is(v, "no-connection") ||
 	    probe_is(v, "no-data"))
@@ -109,7 +109,7 @@ enum verdict rule_path_mtu(const struct view *v, struct finding *f)
 
 static bool never_answered(const struct view *v)
 {
-	return error_is_silence(v->error) && !fact_true(v->trial, "connected") &&
+	return error_is_of_path(v->error) && !fact_true(v->trial, "connected") &&
 	       !obj_is(v->error, "stage", "negotiate");
 }
 
@@ -197,14 +197,14 @@ enum verdict rule_rdma_blocked(const struct view *v, struct finding *f)
 			!fact_true(v->trial, "connected");
 	bool connecting = never_answered(v) || probe_is(v, "no-connection") || rejected;
 	bool data = probe_is(v, "no-data") || fact_true(v->trial, "ud_blocked") ||
-		    (error_is_silence(v->error) && obj_is(v->error, "stage", "negotiate")) ||
+		    (error_is_of_path(v->error) && obj_is(v->error, "stage", "negotiate")) ||
 		    (obj_is(v->error, "code", "no-response") && !probe_is(v, "passed") &&
 		     fact_has(v->trial, "direction") && obj_u64(v->trial, "failed_size") <= 256);
 
 	if (!v->error || fact_true(v->trial, "self"))
 		return IRRELEVANT;
 	if (!connecting && !data)
-		return error_is_silence(v->error) && !probe_is(v, "passed") ? UNKNOWN : RULED_OUT;
+		return error_is_of_path(v->error) && !probe_is(v, "passed") ? UNKNOWN : RULED_OUT;
 	if (!host_answers(v))
 		return UNKNOWN;
 	observe(f, "IP works%s, ", listening ? " and the listener is up" : "");
@@ -220,6 +220,9 @@ enum verdict rule_rdma_blocked(const struct view *v, struct finding *f)
 	}
 	if (connecting && !listening)
 		advise(f, "Check with `rdmactl doctor` that the peer has a port of the same kind at that address. ");
+	if (connecting && (fact_true(v->here->port, "management_qp_dead") ||
+			   fact_true(v->there->port, "management_qp_dead")))
+		advise(f, "Queue pair 1 is dead: see the finding management-qp. ");
 	advise_filter(v, !connecting, f);
 	return maybe_no_listener(v) ? WARNING : ERROR;
 }

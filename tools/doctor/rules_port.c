@@ -102,6 +102,23 @@ enum verdict rule_no_ipoib(const struct view *v, struct finding *f)
 	return ERROR;
 }
 
+/* A warning, since it is the aftermath of another fault, which may still be there. */
+enum verdict rule_management_qp(const struct view *v, struct finding *f)
+{
+	const char *device = obj_str(v->port, "device");
+
+	if (!fact_has(v->port, "management_qp_dead") || !port_active(v->port))
+		return IRRELEVANT;
+	if (!fact_true(v->port, "management_qp_dead"))
+		return RULED_OUT;
+	observe(f, "queue pair 1 of %s on %s is in the error state, so no new connection can be made.",
+		port_name(v->port).s, v->here->who);
+	advise(f, "rxe leaves it so after its link was down, or its own host's firewall dropped a packet. Mend that, then add the device again:");
+	prescribe(f, v->here, "rdma link del %s && rdma link add %s type rxe netdev %s", device,
+		  device, obj_str(v->port, "interface"));
+	return WARNING;
+}
+
 static void report_no_gid(const struct view *v, struct json_object *iface, struct ipaddr address,
 			  struct finding *f)
 {

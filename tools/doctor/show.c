@@ -225,6 +225,7 @@ static const char *why_no_peer(struct json_object *trial)
 		{ "silent", "does not answer" },
 		{ "unreachable", "cannot be reached" },
 		{ "foreign", "belongs to another program" },
+		{ "unasked", "was not asked" },
 		{ "token", "wants the listener's token" },
 	};
 

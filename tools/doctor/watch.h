@@ -52,7 +52,7 @@ struct probe {
 /* A quiet ping in a session of its own. Returns its document. */
 struct json_object *probe_run(const struct watch *w, struct probe what,
 			      const struct client_hooks *hooks);
-/* Takes both hosts' facts and, if @trial failed in silence, probes the path. */
+/* Takes both hosts' facts and, if the path may be at fault, probes the path. */
 void investigate(struct watch *w, struct json_object *doc, struct json_object *trial,
 		 bool counters);
 
