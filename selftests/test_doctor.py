@@ -278,6 +278,13 @@ def packet_loss(lab):
 
 
 @test(on=ONE)
+def one_lost_request_is_not_a_filter(lab):
+    lab.listen()
+    lab.server.nft(f"{ROCE} numgen inc mod 100000 0 drop")
+    blames(lab, lab.run(QUICK, 1), "packet-loss", "path")
+
+
+@test(on=ONE)
 def same_subnet(lab):
     lab.client.change(
         "ip link add other0 up type veth peer other1; ip link set other1 up;"

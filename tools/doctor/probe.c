@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * After a failure: both hosts' facts, then a few experiments. A probe that fails
- * costs its timeout, so the sizes go up and at most one or two probes fail.
+ * costs its timeout, so the sizes go up and the first that fails is the last.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +18,7 @@
 #define FACTS_NS	MS(4000)
 #define ECHO_NS		MS(1000)
 #define PROBE_NS	MS(1000)
+#define ATTEMPTS	3
 #define SMALL_SIZE	64
 #define SMALLEST_MTU	256
 #define IWARP_SEGMENT	(16 * KIB)	/* more than a jumbo frame */
@@ -91,6 +92,17 @@ static bool is(const char *outcome, const char *expected)
 	return outcome && !strcmp(outcome, expected);
 }
 
+/* On a lossy path any probe can fail, so a failure counts only if it repeats. */
+static const char *insist(const struct search *s, enum rkt_transport transport, uint64_t size,
+			  int attempts)
+{
+	const char *outcome = try(s, transport, size);
+
+	while (--attempts && (is(outcome, "no-data") || is(outcome, "no-connection")))
+		outcome = try(s, transport, size) ?: outcome;
+	return outcome;
+}
+
 static bool on_iwarp(const struct search *s)
 {
 	struct json_object *facts = watch_facts(s->w, json_object_get(s->trial));
@@ -111,20 +123,25 @@ static uint64_t largest_to_try(const struct search *s)
 
 static void note_boundary(struct search *s, uint64_t passed, uint64_t failed)
 {
-	/* The run is the second witness: a single failure could be chance. */
-	if (obj_u64(s->trial, "failed_size") > passed) {
-		obj_set_u64(s->trial, "largest_passed", passed);
-		obj_set_u64(s->trial, "smallest_failed", failed);
-	}
+	struct json_object *row;
+
+	/* The run must agree. */
+	for_each_fact(row, s->doc, "results")
+		if (obj_is(row, "status", "pass") && obj_u64(row, "size") >= failed)
+			return;
+	obj_set_u64(s->trial, "largest_passed", passed);
+	obj_set_u64(s->trial, "smallest_failed", failed);
 }
 
 static void search_sizes(struct search *s)
 {
 	uint64_t limit = min_u64(largest_to_try(s), 2 * obj_u64(s->trial, "failed_size") - 1);
-	uint64_t passed = SMALL_SIZE;
+	uint64_t packet = obj_u64(s->trial, "largest_packet"), passed = SMALL_SIZE;
 
 	for (uint64_t size = SMALLEST_MTU; size <= limit; size *= 2) {
-		const char *outcome = try(s, RKT_TRANSPORT_RC, size);
+		/* If no echo of this size came back either, once is enough. */
+		const char *outcome = insist(s, RKT_TRANSPORT_RC, size,
+					     packet && packet < size ? 1 : ATTEMPTS);
 
 		if (is(outcome, "no-data"))
 			note_boundary(s, passed, size);
@@ -158,6 +175,12 @@ static void read_sweep(struct search *s, struct json_object *row, struct json_ob
 		note_boundary(s, size / 2, size);
 }
 
+/* A probe would use up the one session that it has, and be taken for its verdict. */
+static bool listener_serves_once(const struct search *s)
+{
+	return fact_true(obj_get(s->w->host[PEER], "listener"), "once");
+}
+
 static void probe_data(struct search *s)
 {
 	struct json_object *before, *row = failed_row(s->doc, &before);
@@ -166,7 +189,8 @@ static void probe_data(struct search *s)
 
 	if (ud && obj_u64(row, "ops") && obj_is(s->error, "code", "loss"))
 		return;
-	outcome = try(s, RKT_TRANSPORT_RC, SMALL_SIZE);
+	outcome = listener_serves_once(s) && !obj_is(s->error, "code", "peer-gone") ? "refused" :
+		  insist(s, RKT_TRANSPORT_RC, SMALL_SIZE, fact_true(s->trial, "ping") ? 2 : 1);
 	obj_set_str(s->trial, "small_probe", outcome);
 	if (is(outcome, "no-listener") || is(outcome, "refused")) {
 		read_sweep(s, row, before);
@@ -179,7 +203,7 @@ static void probe_data(struct search *s)
 		search_sizes(s);
 	if (ud && !fact_has(s->trial, "smallest_failed") && has_time(s, 2 * PROBE_NS))
 		obj_set_bool(s->trial, "ud_blocked",
-			     is(try(s, RKT_TRANSPORT_UD, SMALL_SIZE), "no-data"));
+			     is(insist(s, RKT_TRANSPORT_UD, SMALL_SIZE, 2), "no-data"));
 }
 
 static void probe_ip(struct search *s)
@@ -220,6 +244,22 @@ static void note_direction(struct search *s, struct json_object **after)
 	json_object_put(peer);
 }
 
+/*
+ * One lost request can fail a connection, since the next comes seconds later.
+ * This also shows the direction if nothing was read before the first attempt.
+ */
+static void connect_again(struct search *s, struct json_object **after)
+{
+	struct watch *w = s->w;
+	bool unread = !w->traffic[PEER];
+
+	if (unread)
+		watch_take_traffic(w, w->traffic, "traffic", within(s, TRAFFIC_NS));
+	obj_set_str(s->trial, "small_probe", try(s, RKT_TRANSPORT_RC, SMALL_SIZE));
+	if (unread)
+		watch_take_traffic(w, after, "handshakes", within(s, TRAFFIC_NS));
+}
+
 /* The peer comes first: a listener with --once lingers only for a moment. */
 static void question_peer(struct search *s, bool counters)
 {
@@ -229,14 +269,11 @@ static void question_peer(struct search *s, bool counters)
 
 	if (!channel_is_open(&w->channel))
 		channel_open(&w->channel, within(s, ANSWER_NS), within(s, ANSWER_NS + ECHO_NS));
-	/* Without a reading from before the attempt, make the attempt again. */
-	if (of_path && channel_is_open(&w->channel) && !w->traffic[PEER] && never_connected(s)) {
-		watch_take_traffic(w, w->traffic, "traffic", within(s, TRAFFIC_NS));
-		try(s, RKT_TRANSPORT_RC, SMALL_SIZE);
-	}
 	if (of_path)
 		watch_take_traffic(w, after, "handshakes", within(s, TRAFFIC_NS));
 	watch_take_facts(w, counters, within(s, FACTS_NS));
+	if (of_path && !w->opened && channel_is_open(&w->channel) && !listener_serves_once(s))
+		connect_again(s, after);
 	obj_set_str(s->trial, "channel", w->channel.state);
 	channel_close(&w->channel);
 	if (of_path)

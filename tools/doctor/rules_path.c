@@ -87,8 +87,9 @@ enum verdict rule_path_mtu(const struct view *v, struct finding *f)
 	    probe_is(v, "no-data"))
 		return RULED_OUT;
 	if (failed && passed) {
-		observe(f, "messages of %" PRIu64 " bytes (%s) pass and those of %s never arrive",
-			passed, format_size(passed).s, format_size(failed).s);
+		observe(f, "messages of %" PRIu64 " bytes%s pass and those of %s never arrive", passed,
+			passed < KIB ? "" : format(" (%s)", format_size(passed).s).s,
+			format_size(failed).s);
 	} else if (narrow && !probe_is(v, "passed") &&
 		   obj_u64(v->trial, "failed_size") > roce_mtu(packet)) {
 		passed = roce_mtu(packet);
@@ -110,7 +111,7 @@ enum verdict rule_path_mtu(const struct view *v, struct finding *f)
 static bool never_answered(const struct view *v)
 {
 	return error_is_of_path(v->error) && !fact_true(v->trial, "connected") &&
-	       !obj_is(v->error, "stage", "negotiate");
+	       !obj_is(v->error, "stage", "negotiate") && !probe_is(v, "passed");
 }
 
 /* The listener would be serving facts, unless it was told not to. */
@@ -203,8 +204,10 @@ enum verdict rule_rdma_blocked(const struct view *v, struct finding *f)
 
 	if (!v->error || fact_true(v->trial, "self"))
 		return IRRELEVANT;
+	if (probe_is(v, "passed") && !fact_true(v->trial, "ud_blocked"))
+		return RULED_OUT;
 	if (!connecting && !data)
-		return error_is_of_path(v->error) && !probe_is(v, "passed") ? UNKNOWN : RULED_OUT;
+		return error_is_of_path(v->error) ? UNKNOWN : RULED_OUT;
 	if (!host_answers(v))
 		return UNKNOWN;
 	observe(f, "IP works%s, ", listening ? " and the listener is up" : "");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rules about a link that works, but not as well as it could. All give warnings. */
+/* Rules about a link that works, but not as well as it could. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,11 +33,26 @@ static void observe_retries(const struct side *side, struct finding *f)
 	free(list);
 }
 
+/* It is an error only where it stalled a run on a path that otherwise works. */
+static enum verdict advise_on_loss(const struct view *v, struct finding *f)
+{
+	advise(f, "Look for congestion without flow control or ECN, a bad cable, or a rate limit. ");
+	advise(f, "Counters include other users of the port. To see the interface's drops:");
+	prescribe(f, v->here, "ip -s link show %s", obj_str(v->here->owner, "name"));
+	return obj_is(v->error, "code", "no-response") && obj_is(v->trial, "small_probe", "passed") ?
+	       ERROR : WARNING;
+}
+
 enum verdict rule_packet_loss(const struct view *v, struct finding *f)
 {
 	uint64_t lost = obj_u64(v->trial, "datagrams_lost");
 	uint64_t sent = obj_u64(v->trial, "datagrams_sent");
 
+	if (obj_is(v->trial, "small_probe", "passed") && !fact_true(v->trial, "connected") &&
+	    obj_is(v->error, "code", "no-response")) {
+		observe(f, "one attempt to connect got no answer, but the next one passed.");
+		return advise_on_loss(v, f);
+	}
 	/* Retries towards a peer that has gone or refused say nothing about the path. */
 	if (!v->trial || (v->error && !fact_true(v->trial, "connected")) ||
 	    obj_is(v->error, "code", "peer-gone") || obj_is(v->error, "code", "interrupted"))
@@ -51,9 +66,7 @@ enum verdict rule_packet_loss(const struct view *v, struct finding *f)
 			lost, sent);
 	observe_retries(v->here, f);
 	observe_retries(v->there, f);
-	advise(f, "Look for congestion without flow control or ECN, a bad cable, or a rate limit. The counters include other users of the port. To see the interface's drops:");
-	prescribe(f, v->here, "ip -s link show %s", obj_str(v->here->owner, "name"));
-	return WARNING;
+	return advise_on_loss(v, f);
 }
 
 static bool has_flow_control(struct json_object *nic)

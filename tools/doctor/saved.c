@@ -44,7 +44,7 @@ static const struct {
 	{ FLAG, " signatures_enforced software virtual_function uverbs provider_installed " },
 	{ FLAG, " interface_hidden up carrier own_routes pause_rx pause_tx found own_address " },
 	{ FLAG, " self passed connected ping ud_blocked " },
-	{ FLAG, " management_qp_dead " },
+	{ FLAG, " management_qp_dead once " },
 };
 
 static const char *const type_names[] = {

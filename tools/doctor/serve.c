@@ -100,6 +100,7 @@ static struct json_object *own_facts(const struct service *svc, const struct cal
 	host = facts_collect(&req);
 	listener = obj_child(host, "listener");
 	obj_set_u64(listener, "port", svc->cfg->port);
+	obj_set_bool(listener, "once", given(svc->cfg, OPT_ONCE));
 	if (*svc->address)
 		obj_set_str(listener, "address", svc->address);
 	return host;
