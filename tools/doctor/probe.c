@@ -14,9 +14,10 @@
 /* With a run's default timeout and its teardown, all is over within 15 s. */
 #define BUDGET_NS	MS(7000)
 #define ANSWER_NS	MS(1200)	/* long enough for a second SYN */
+#define REOPEN_NS	MS(400)		/* once the session has shown the way */
 #define TRAFFIC_NS	MS(1500)
 #define FACTS_NS	MS(4000)
-#define ECHO_NS		MS(1000)
+#define ECHO_NS		MS(750)
 #define PROBE_NS	MS(1000)
 #define ATTEMPTS	3
 #define SMALL_SIZE	64
@@ -268,7 +269,8 @@ static void question_peer(struct search *s, bool counters)
 	struct watch *w = s->w;
 
 	if (!channel_is_open(&w->channel))
-		channel_open(&w->channel, within(s, ANSWER_NS), within(s, ANSWER_NS + ECHO_NS));
+		channel_open(&w->channel, within(s, w->opened ? REOPEN_NS : ANSWER_NS),
+			     within(s, TRAFFIC_NS));
 	if (of_path)
 		watch_take_traffic(w, after, "handshakes", within(s, TRAFFIC_NS));
 	watch_take_facts(w, counters, within(s, FACTS_NS));
@@ -295,6 +297,7 @@ void investigate(struct watch *w, struct json_object *doc, struct json_object *t
 	if (!error_is_of_path(s.error))
 		return;
 	probe_ip(&s);
-	if (w->opened)
+	/* A host that served facts and now ignores those and ping alike has gone. */
+	if (w->opened && !(w->first[PEER] && fact_false(trial, "ping") && !w->host[PEER]))
 		probe_data(&s);
 }

@@ -250,6 +250,8 @@ void diagnose(struct json_object *doc, struct json_object *facts, bool everythin
 			json_object_array_add(q.unknown ? unchecked : ruled_out,
 					      must(json_object_new_string(rule->id)));
 	}
+	/* For these a rule may have more to say, but the error is no mystery without one. */
+	q.explained |= code_among(q.error, " no-device wrong-device device-removed unsupported ");
 	if (q.error && !q.explained && !error_speaks_for_itself(q.error))
 		admit_defeat(&q, ruled_out, unchecked);
 	json_object_put(ruled_out);
