@@ -35,14 +35,10 @@ bool rkt_buf_needs_mr(const struct rkt_dev *dev, const struct rkt_buf_spec *spec
 	return spec->len > RKT_SMALL && dev->max_mr_pages;
 }
 
-/* Bytes before the data. The guard there gives way where it would overfill the MR. */
+/* Bytes before the data. Pages start with it, so they have a guard only behind it. */
 static u32 rkt_buf_head(const struct rkt_dev *dev, const struct rkt_buf_spec *spec)
 {
-	if (!(spec->flags & RKT_BUF_GUARDED))
-		return 0;
-	if (rkt_buf_needs_mr(dev, spec) && spec->len + RKT_GUARD > rkt_dev_max_size(dev))
-		return 0;
-	return RKT_GUARD;
+	return (spec->flags & RKT_BUF_GUARDED) && !rkt_buf_needs_mr(dev, spec) ? RKT_GUARD : 0;
 }
 
 static size_t rkt_buf_size(const struct rkt_dev *dev, const struct rkt_buf_spec *spec)
@@ -69,28 +65,25 @@ u64 rkt_pool_footprint(const struct rkt_dev *dev, const struct rkt_buf_spec *spe
 	return each * spec->count;
 }
 
-/* Only the CPU uses the vmalloc address. The device gets the pages behind it. */
-static int rkt_buf_alloc_pages(struct rkt_buf *buf, size_t size, u32 head)
+/*
+ * Only the CPU uses the vmalloc address. The device gets the pages behind it,
+ * whole: swiotlb would move a part of one to where no MR can describe it.
+ */
+static int rkt_buf_alloc_pages(struct rkt_buf *buf, size_t size)
 {
 	struct scatterlist *sg;
-	u32 done = 0;
 	int i, ret;
 
 	buf->mem = __vmalloc(size, RKT_GFP);
 	if (!buf->mem)
 		return -ENOMEM;
-	buf->data = buf->mem + head;
+	buf->data = buf->mem;
 
-	ret = sg_alloc_table(&buf->sgt, DIV_ROUND_UP(head + buf->len, PAGE_SIZE), GFP_KERNEL);
+	ret = sg_alloc_table(&buf->sgt, DIV_ROUND_UP(buf->len, PAGE_SIZE), GFP_KERNEL);
 	if (ret)
 		return ret;
-	for_each_sgtable_sg(&buf->sgt, sg, i) {
-		void *at = buf->data + done;
-		u32 len = min_t(u32, buf->len - done, PAGE_SIZE - offset_in_page(at));
-
-		sg_set_page(sg, vmalloc_to_page(at), len, offset_in_page(at));
-		done += len;
-	}
+	for_each_sgtable_sg(&buf->sgt, sg, i)
+		sg_set_page(sg, vmalloc_to_page(buf->mem + i * PAGE_SIZE), PAGE_SIZE, 0);
 	return 0;
 }
 
@@ -126,8 +119,11 @@ static int rkt_buf_init(struct rkt_buf *buf, struct rkt_dev *dev, struct rkt_act
 	buf->access = rkt_buf_access(dev, spec);
 	if (spec->dir != DMA_TO_DEVICE)
 		buf->access |= IB_ACCESS_LOCAL_WRITE;
+	/* A guard in a mapped page has to reach a bounce buffer, to come back from it. */
+	if (paged && (spec->flags & RKT_BUF_GUARDED) && spec->dir == DMA_FROM_DEVICE)
+		buf->dir = DMA_BIDIRECTIONAL;
 
-	ret = paged ? rkt_buf_alloc_pages(buf, size, head) : rkt_buf_alloc_linear(buf, size, head);
+	ret = paged ? rkt_buf_alloc_pages(buf, size) : rkt_buf_alloc_linear(buf, size, head);
 	if (ret)
 		return rkt_fail_call(actor, ret, "allocating a buffer");
 
@@ -179,6 +175,7 @@ int rkt_pool_alloc(struct rkt_pool *pool, struct rkt_dev *dev, struct rkt_actor 
 
 	if (!spec->count)
 		return 0;
+	pool->actor = actor;
 	pool->bufs = kvcalloc(spec->count, sizeof(*pool->bufs), GFP_KERNEL | __GFP_NOWARN);
 	if (!pool->bufs)
 		return rkt_fail_call(actor, -ENOMEM, "allocating buffers");
@@ -199,7 +196,7 @@ void rkt_pool_free(struct rkt_pool *pool)
 {
 	while (pool->count) {
 		rkt_buf_release(&pool->bufs[--pool->count]);
-		cond_resched();
+		rkt_actor_advance(pool->actor);
 	}
 	kvfree(pool->bufs);
 	pool->bufs = NULL;
@@ -246,10 +243,17 @@ void rkt_mr_hide_address(struct ib_mr *mr)
 /* Fill in an unsignalled request that registers @buf, whose MR is invalid, under a new key. */
 int rkt_buf_prep_reg(struct rkt_buf *buf, struct rkt_actor *actor, struct ib_reg_wr *wr)
 {
+	u32 padding = PAGE_ALIGN(buf->len) - buf->len;
+	struct scatterlist *last = buf->sgt.sgl;
 	struct ib_mr *mr = buf->mr;
 	int n;
 
+	/* The key covers the data, and not the rest of its last page. */
+	for (n = 1; n < buf->sgt.nents; n++)
+		last = sg_next(last);
+	sg_dma_len(last) -= padding;
 	n = rkt_hw_map_mr(buf->dev, mr, buf->sgt.sgl, buf->sgt.nents, NULL);
+	sg_dma_len(last) += padding;
 	if (n != buf->sgt.nents || mr->length != buf->len)
 		return rkt_fail_call(actor, n < 0 ? n : -EINVAL, "ib_map_mr_sg");
 	rkt_mr_hide_address(mr);

@@ -51,6 +51,7 @@ struct rkt_buf {
 
 struct rkt_pool {
 	struct rkt_buf *bufs;
+	struct rkt_actor *actor;
 	u32 count;
 };
 

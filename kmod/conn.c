@@ -14,6 +14,14 @@
 #define RKT_RNR_FOREVER		7	/* our own deadlines bound it */
 #define RKT_WATCHDOG_MS		50
 
+/*
+ * Upper bounds, as 4096 ns << n. Past a second, one lost packet costs too much.
+ * On RoCE the value at route resolution also delays the CM's first retry, which
+ * must come within the default timeout.
+ */
+#define RKT_ACK_TIMEOUT		18
+#define RKT_CM_ACK_TIMEOUT	17
+
 enum {
 	RKT_CONN_ADDR,
 	RKT_CONN_ROUTE,
@@ -291,14 +299,13 @@ int rkt_conn_resolve_addr(struct rkt_conn *conn, const struct rkt_route *route)
 }
 
 /* Spread the retries over the whole timeout, and do not wait 655 ms after an RNR NAK. */
-static void rkt_conn_set_timers(struct rkt_conn *conn)
+static void rkt_conn_set_timers(struct rkt_conn *conn, int longest)
 {
 	u64 each = div_u64((u64)conn->actor->timeout_ms * NSEC_PER_MSEC, RKT_RETRIES + 1);
 
 	if (conn->id->qp_type != IB_QPT_RC)
 		return;
-	/* The unit is 4096 ns; past a second, one lost packet costs too much. */
-	rdma_set_ack_timeout(conn->id, min(fls64(each >> 12), 18));
+	rdma_set_ack_timeout(conn->id, min(fls64(each >> 12), longest));
 	rdma_set_min_rnr_timer(conn->id, IB_RNR_TIMER_000_64);
 }
 
@@ -308,7 +315,7 @@ int rkt_conn_resolve_route(struct rkt_conn *conn)
 	int ret;
 
 	actor->stage = RKT_STAGE_ROUTE;
-	rkt_conn_set_timers(conn);
+	rkt_conn_set_timers(conn, RKT_CM_ACK_TIMEOUT);
 	ret = rdma_resolve_route(conn->id, actor->timeout_ms);
 	if (ret)
 		return rkt_fail_call(actor, ret, "rdma_resolve_route");
@@ -352,6 +359,7 @@ int rkt_conn_connect(struct rkt_conn *conn, const struct rkt_dev *dev,
 	int ret;
 
 	actor->stage = RKT_STAGE_CONNECT;
+	rkt_conn_set_timers(conn, RKT_ACK_TIMEOUT);
 	conn->deadline = rkt_deadline(actor->timeout_ms);
 	ret = dev->iwarp ? rkt_conn_connect_iwarp(conn, &cm) : rdma_connect(conn->id, &cm);
 
@@ -411,7 +419,7 @@ int rkt_conn_accept(struct rkt_conn *conn, const struct rkt_dev *dev,
 	actor->stage = RKT_STAGE_CONNECT;
 	cm.responder_resources = min(cm.responder_resources, conn->reads_in);
 	cm.initiator_depth = min(cm.initiator_depth, conn->reads_out);
-	rkt_conn_set_timers(conn);
+	rkt_conn_set_timers(conn, RKT_ACK_TIMEOUT);
 
 	rdma_lock_handler(conn->id);
 	WRITE_ONCE(conn->accepted, true);

@@ -115,6 +115,15 @@ void rkt_crew_open(struct rkt_crew *crew, bool *gate)
 	rkt_crew_poke(crew);
 }
 
+/* A SIDR request comes again if its reply was lost. The id is not kept. */
+static int rkt_crew_repeat_reply(const struct rkt_worker *w, struct rdma_cm_id *id)
+{
+	struct rdma_conn_param param = { .qp_num = w->queue.qpn };
+
+	rdma_accept(id, &param);
+	return -EALREADY;
+}
+
 /* From a listener's handler, under rkt_lock, whose result this is. */
 int rkt_crew_offer(struct rkt_crew *crew, u32 index, struct rdma_cm_id *id,
 		   const struct rdma_cm_event *event)
@@ -124,6 +133,13 @@ int rkt_crew_offer(struct rkt_crew *crew, u32 index, struct rdma_cm_id *id,
 
 	if (!w || id->qp_type != w->plan->queue.type || READ_ONCE(w->offer))
 		return rkt_cm_reject(id, RKT_CODE_PROTOCOL, "that queue expects no such connection");
+	/* Only the session's own device ends the run when it is removed. */
+	if (id->device != crew->dev->ib || id->port_num != crew->dev->port)
+		return rkt_cm_reject(id, RKT_CODE_WRONG_DEVICE,
+				     "a data connection came in on another port than its session");
+	if (id->qp_type == IB_QPT_UD && rkt_worker_stage(w) == RKT_WORKER_ARMED)
+		return rkt_crew_repeat_reply(w, id);
+
 	conn = rkt_conn_adopt(&w->actor, id, event);
 	if (!conn)
 		return rkt_cm_reject(id, RKT_CODE_NO_MEMORY, "the listener is out of memory");

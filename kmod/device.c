@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a session knows of its device. */
 #include <linux/cpumask.h>
+#include <linux/sched/isolation.h>
 #include <linux/sizes.h>
 #include <linux/topology.h>
 
@@ -72,14 +73,20 @@ u32 rkt_dev_max_size(const struct rkt_dev *dev)
 	return dev->max_mr_pages ? dev->max_mr_pages * PAGE_SIZE : RKT_MAX_LINEAR;
 }
 
-/* Deals out the CPUs of the device's node in turn, across all sessions. */
+/* Deals out the CPUs of the device's node in turn, across all sessions, but no isolated one. */
 u32 rkt_dev_next_cpu(const struct rkt_dev *dev)
 {
 	static atomic_t turn;
 	struct device *parent = dev->ib->dev.parent;
 	int node = parent ? dev_to_node(parent) : NUMA_NO_NODE;
 	u32 cpus = node == NUMA_NO_NODE ? 0 : cpumask_weight(cpumask_of_node(node));
+	u32 cpu, tries;
 
-	return cpumask_local_spread((u32)atomic_inc_return(&turn) % (cpus ?: num_online_cpus()),
-				    node);
+	cpus = cpus ?: num_online_cpus();
+	for (tries = 0; tries < cpus; tries++) {
+		cpu = cpumask_local_spread((u32)atomic_inc_return(&turn) % cpus, node);
+		if (housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN))
+			return cpu;
+	}
+	return housekeeping_any_cpu(HK_TYPE_DOMAIN);
 }

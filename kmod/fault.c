@@ -21,7 +21,9 @@ int rkt_scope_set(struct rkt_scope *scope, const struct rkt_fault *fault)
 	trace_rkt_fault(scope->id, fault);
 
 	spin_lock_irqsave(&scope->lock, flags);
-	if (!scope->failed || (scope->fault.flags & ~fault->flags & RKT_FAULT_F_WEAK))
+	/* A skip explains no failure, however weak. */
+	if (!scope->failed || ((scope->fault.flags & ~fault->flags & RKT_FAULT_F_WEAK) &&
+			       fault->code != RKT_CODE_UNSUPPORTED))
 		scope->fault = *fault;
 	WRITE_ONCE(scope->failed, true);
 	spin_unlock_irqrestore(&scope->lock, flags);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Posting, completing and waiting. */
+#include <linux/delay.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/sched/stat.h>
@@ -10,6 +11,7 @@
 #include "trace.h"
 
 #define RKT_POLL_BUDGET		32
+#define RKT_SPIN_MS		20
 #define RKT_WQE_BYTES		256	/* a guess at a driver's share, with the CQE */
 #define RKT_CQE_BYTES		128
 #define RKT_QP_BYTES		16384
@@ -285,21 +287,36 @@ static void rkt_marker_done(struct ib_cq *cq, struct ib_wc *wc)
 	complete(&container_of(wc->wr_cqe, struct rkt_marker, cqe)->done);
 }
 
-/* ib_drain_sq() marks the end with an RDMA WRITE, which a UD QP cannot take. */
-static void rkt_queue_drain_ud(struct rkt_queue *q)
+/*
+ * For where ib_drain_qp() will not do. It marks the end with an RDMA WRITE,
+ * which a UD QP cannot take, and after a fatal error mlx5's version warns about
+ * an unbound CQ. A device that refuses a marker completes nothing more.
+ */
+static void rkt_queue_drain_by_hand(struct rkt_queue *q)
 {
 	struct rkt_marker marker = { .cqe.done = rkt_marker_done };
-	struct ib_ud_wr wr;
-
-	ib_drain_rq(q->qp);	/* which moves the QP to the error state */
-	if (rkt_queue_done(q, q->posted))
-		return;
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	struct ib_recv_wr recv = { .wr_cqe = &marker.cqe };
+	union {
+		struct ib_send_wr wr;
+		struct ib_rdma_wr rdma;
+		struct ib_ud_wr ud;
+	} send = { .rdma.wr.opcode = IB_WR_RDMA_WRITE };
 
 	init_completion(&marker.done);
-	rkt_queue_prep_ud(q, &wr);
-	wr.wr.wr_cqe = &marker.cqe;
-	wr.wr.send_flags = IB_SEND_SIGNALED;
-	if (!ib_post_send(q->qp, &wr.wr, NULL))
+	if (ib_modify_qp(q->qp, &attr, IB_QP_STATE))
+		return;
+	if (!q->attr.srq && !ib_post_recv(q->qp, &recv, NULL))
+		wait_for_completion(&marker.done);
+
+	if (q->attr.type == IB_QPT_UD) {
+		if (!q->ah)
+			return;
+		rkt_queue_prep_ud(q, &send.ud);
+	}
+	send.wr.wr_cqe = &marker.cqe;
+	send.wr.send_flags = IB_SEND_SIGNALED;
+	if (!ib_post_send(q->qp, &send.wr, NULL))
 		wait_for_completion(&marker.done);
 }
 
@@ -316,8 +333,9 @@ void rkt_queue_stop(struct rkt_queue *q)
 	rkt_conn_disconnect(q->conn);
 	if (q->attr.poll == RKT_POLL_DIRECT && !q->attr.pooled_mrs)
 		return;
-	if (q->attr.type == IB_QPT_UD)
-		rkt_queue_drain_ud(q);
+	if (q->attr.poll == RKT_POLL_UNBOUND ||
+	    (q->attr.type == IB_QPT_UD && q->attr.poll != RKT_POLL_DIRECT))
+		rkt_queue_drain_by_hand(q);
 	else if (q->attr.srq || q->attr.poll == RKT_POLL_DIRECT)
 		ib_drain_sq(q->qp);
 	else
@@ -332,6 +350,9 @@ void rkt_queue_close(struct rkt_queue *q)
 		rdma_destroy_qp(q->conn->id);
 	if (q->ah)
 		rdma_destroy_ah(q->ah, RDMA_DESTROY_AH_SLEEPABLE);
+	/* If a dead device cut the drain short, a shared CQ may still be calling us. */
+	if (q->cq && q->attr.pooled_cq && q->attr.poll == RKT_POLL_UNBOUND)
+		flush_work(&q->cq->work);
 	if (q->cq && q->attr.pooled_cq)
 		ib_cq_pool_put(q->cq, rkt_queue_cq_size(q));
 	else if (q->cq)
@@ -405,10 +426,17 @@ int rkt_queue_poll(struct rkt_queue *q)
 	return broken ? rkt_queue_report(q, smp_load_acquire(&q->status)) : 0;
 }
 
-/* A spinner must not starve the threads that move a software device's packets. */
-static void rkt_queue_relax(void)
+/*
+ * A spinner must not starve the threads that move a software device's packets,
+ * nor let a silent peer keep a CPU busy. Each nap adds about 1% to the wait.
+ */
+static void rkt_queue_relax(unsigned long idle)
 {
-	if (single_task_running())
+	unsigned long us = jiffies_to_usecs(min_t(unsigned long, idle, 2 * HZ)) / 128;
+
+	if (idle > msecs_to_jiffies(RKT_SPIN_MS))
+		usleep_range(us, us + us / 4);
+	else if (single_task_running())
 		cpu_relax();
 	else
 		yield();
@@ -417,6 +445,7 @@ static void rkt_queue_relax(void)
 /* One pass of a wait: 0 to test the condition again. -ETIMEDOUT leaves no fault. */
 int rkt_queue_step(struct rkt_queue *q, struct rkt_wait *wait)
 {
+	unsigned long until;
 	int ret;
 
 	if (rkt_stopped(q->actor))
@@ -425,19 +454,26 @@ int rkt_queue_step(struct rkt_queue *q, struct rkt_wait *wait)
 
 	ret = rkt_queue_poll(q);
 	if (ret) {
-		wait->idle = 0;
+		wait->idle = false;
 		return min(ret, 0);
 	}
 
-	if (!wait->idle++ || !wait->ms)
-		wait->deadline = rkt_deadline(wait->ms ?: MSEC_PER_SEC);
-	else if (time_after_eq(jiffies, wait->deadline))
-		return -ETIMEDOUT;
+	if (!wait->idle) {
+		wait->idle = true;
+		wait->overdue = false;
+		wait->since = jiffies;
+	}
+	until = wait->ms ? wait->since + msecs_to_jiffies(wait->ms) + 1 : jiffies + HZ;
 
-	if (q->attr.poll == RKT_POLL_DIRECT || wait->spin)
-		rkt_queue_relax();
+	/* This thread may have been off its CPU since the condition was last tested. */
+	if (wait->overdue)
+		return -ETIMEDOUT;
+	if (time_after_eq(jiffies, until))
+		wait->overdue = true;
+	else if (q->attr.poll == RKT_POLL_DIRECT || wait->spin)
+		rkt_queue_relax(jiffies - wait->since);
 	else
-		rkt_actor_sleep(q->actor, wait->deadline);
+		rkt_actor_sleep(q->actor, until);
 	return 0;
 }
 

@@ -96,8 +96,9 @@ struct rkt_queue {
 struct rkt_wait {
 	u32 ms;			/* 0: a supervisor holds the deadline */
 	bool spin;		/* for memory that changes without a completion */
-	u32 idle;
-	unsigned long deadline;
+	bool idle;
+	bool overdue;
+	unsigned long since;	/* when it became idle */
 };
 
 const char *rkt_op_name(enum ib_wr_opcode opcode);

@@ -27,6 +27,7 @@
 
 /* How long a session that is being stopped waits for the peer's share of a partial result. */
 #define RKT_PARTING_MS		1000
+#define RKT_HALTED_MS		12000U
 
 static int rkt_run_say(struct rkt_run *run, enum rkt_msg_type type)
 {
@@ -78,7 +79,8 @@ static void rkt_run_hear(struct rkt_run *run, const struct rkt_msg *msg)
 		return;
 	}
 	run->heard |= BIT(msg->type);
-	run->moved = jiffies;
+	if (!run->halted)
+		run->moved = jiffies;
 
 	switch (msg->type) {
 	case RKT_MSG_READY:
@@ -120,6 +122,7 @@ static void rkt_run_spread_fault(struct rkt_run *run)
 		return;
 
 	run->halted = true;
+	run->moved = jiffies;
 	rkt_crew_poke(crew);
 	rkt_scope_get(&crew->scope, fault);
 	/* After its RESULT a client stays quiet, as the server may have moved on. */
@@ -131,11 +134,15 @@ static void rkt_run_spread_fault(struct rkt_run *run)
 static void rkt_run_watch(struct rkt_run *run)
 {
 	struct rkt_session *session = run->session;
-	u64 progress = session->ctl.pulse.progress + session->peer_pulse.progress;
 	u32 patience = 2 * session->actor.timeout_ms + 2 * MSEC_PER_SEC;
+	u64 progress = session->ctl.pulse.progress;
 
-	/* Once the run has failed, a peer cannot prolong it by claiming progress. */
-	if (progress != run->progress && !run->halted) {
+	/* Once the run has failed, the peer has no say in how long its memory is held. */
+	if (run->halted && !run->crew.dismissed)
+		patience = min(patience, RKT_HALTED_MS);
+	else
+		progress += session->peer_pulse.progress;
+	if (progress != run->progress) {
 		run->progress = progress;
 		run->moved = jiffies;
 	}
@@ -228,7 +235,11 @@ static int rkt_run_listen_sidr(struct rkt_run *run)
 	ret = PTR_ERR_OR_ZERO(id);
 	if (!ret) {
 		run->sidr = id;
-		ret = rdma_bind_addr(id, &run->crew.route.local.sa) ?: rdma_listen(id, 0);
+		ret = rdma_bind_addr(id, &run->crew.route.local.sa);
+		/* On InfiniBand the address is the peer's word, and may be another device's. */
+		if (!ret && id->device != run->crew.dev->ib)
+			ret = -EXDEV;
+		ret = ret ?: rdma_listen(id, 0);
 	}
 	if (ret)
 		return rkt_scope_fail(&run->crew.scope, RKT_STAGE_SETUP, RKT_CODE_DRIVER,
@@ -391,6 +402,29 @@ static bool rkt_run_give_up(struct rkt_run *run, unsigned long *parting)
 	return time_after(jiffies, *parting);
 }
 
+/* Could both ends' counts be those of a run that passed? */
+static bool rkt_run_adds_up(const struct rkt_run *run)
+{
+	const struct rkt_counts *here = &run->record->result.local.counts;
+	const struct rkt_counts *there = &run->record->result.peer.counts;
+	const struct rkt_params *params = &run->crew.params;
+	u64 ops = here->ops + there->ops, bytes = here->bytes + there->bytes;
+	u64 asked = params->iters * rkt_plan_workers(params);
+
+	if (!params->size)
+		return true;
+	if (ops < here->ops || there->verified > bytes || here->verified > bytes - there->verified)
+		return false;
+	if (params->size_min ? bytes > ops * params->size : bytes != ops * params->size)
+		return false;
+	if (params->transport == RKT_TRANSPORT_UD)
+		return ops <= here->sent + there->sent && (!asked || here->sent + there->sent == asked);
+	/* On RC only active workers count. */
+	if (there->ops && !run->crew.server && !(params->flags & RKT_F_BIDIRECTIONAL))
+		return false;
+	return !asked || ops == asked;
+}
+
 /* A driver that holds a worker up holds this up, with everything still allocated. */
 static void rkt_run_wind_down(struct rkt_run *run)
 {
@@ -406,6 +440,9 @@ static void rkt_run_wind_down(struct rkt_run *run)
 	run->out.totals = result->local;
 	rkt_run_say(run, RKT_MSG_RESULT);
 	rkt_run_until(run, (run->heard & M(RESULT)) || rkt_run_give_up(run, &parting));
+	if (!rkt_run_failed(run) && !rkt_run_adds_up(run))
+		rkt_scope_fail(&crew->scope, RKT_STAGE_VERIFY, RKT_CODE_PROTOCOL,
+			       "the two ends' counts do not add up");
 
 	rkt_crew_open(crew, &crew->dismissed);
 	if (run->sidr)

@@ -94,3 +94,11 @@ def max_p99_is_a_verdict_at_both_ends(lab):
     assert listener.next()["status"] == "pass"
     lab.start("send-lat -n 20 --max-p99 1us").fails("threshold")
     assert listener.next()["error"]["code"] == "threshold"
+
+
+@test(on="6.12-rxe")
+def a_poller_lets_go_of_its_cpu_while_nothing_comes(lab):
+    lab.listen()
+    lab.client.tc("netem delay 300ms")
+    row = lab.run("send-lat -c ud -n 3 --poll direct").row
+    assert row["cpu"]["local"]["worker_ns"] < row["seconds"] * 1e9 / 2, row

@@ -101,16 +101,18 @@ static int rkt_ping_move_unregistered(struct rkt_worker *w, struct rkt_buf *buf,
 	struct ib_sge sge = { .lkey = w->dev->pd->local_dma_lkey };
 	struct scatterlist *sg;
 	struct ib_rdma_wr wr;
+	u32 left = buf->len;
 	int i, ret;
 
 	rkt_ping_prep_rdma(&wr, &sge, opcode, offer);
 	for_each_sgtable_dma_sg(&buf->sgt, sg, i) {
 		sge.addr = sg_dma_address(sg);
-		sge.length = sg_dma_len(sg);
+		sge.length = min(sg_dma_len(sg), left);
 		ret = rkt_post_send(&w->queue, &wr.wr);
 		if (ret)
 			return ret;
 		wr.remote_addr += sge.length;
+		left -= sge.length;
 	}
 	return rkt_queue_flush(&w->queue);
 }

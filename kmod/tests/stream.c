@@ -91,6 +91,8 @@ static void rkt_stream_prep(struct rkt_worker *w, struct rkt_stream *s, struct r
 		rkt_data_poison(w, buf, s->posted);
 	else if (s->verify)
 		rkt_data_fill(w, buf, s->posted);
+	if (s->verify)
+		rkt_actor_advance(&w->actor);
 	rkt_queue_set_data(&w->queue, &req->wr.wr, &req->sge, buf, buf->len);
 }
 
@@ -102,6 +104,8 @@ static int rkt_stream_post(struct rkt_worker *w, struct rkt_stream *s, u32 count
 		struct ib_send_wr *wr = &s->reqs[i].wr.wr;
 		bool ends_chain = i + 1 == count;
 
+		if (rkt_stopped(&w->actor))
+			return -ECANCELED;
 		rkt_stream_prep(w, s, &s->reqs[i]);
 		wr->next = ends_chain ? NULL : &s->reqs[i + 1].wr.wr;
 		if (rkt_stream_signals(w->params, s->unsignalled++, ends_chain, last)) {
@@ -134,10 +138,11 @@ static int rkt_stream_retire(struct rkt_worker *w, struct rkt_stream *s)
 
 	while (s->done != s->posted && rkt_queue_done(&w->queue, s->slots[s->tail].ticket)) {
 		if (checks) {
-			ret = rkt_data_verify(w, &s->pool->bufs[s->tail], s->done, "RDMA READ");
+			ret = rkt_stopped(&w->actor) ? -ECANCELED :
+			      rkt_data_verify(w, &s->pool->bufs[s->tail], s->done, "RDMA READ");
 			if (ret)
 				break;
-			cond_resched();
+			rkt_actor_advance(&w->actor);
 		}
 		s->tail = rkt_stream_next(w, s->tail);
 		s->done++;
