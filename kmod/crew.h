@@ -7,6 +7,7 @@
 #ifndef RKT_CREW_H
 #define RKT_CREW_H
 
+#include "srq.h"
 #include "test.h"
 #include "wire.h"
 
@@ -22,6 +23,7 @@ struct rkt_crew {
 	struct rkt_route route;		/* client: where data connections go */
 	u8 cookie[RKT_SECRET_LEN];
 	u32 run;
+	u32 peer_max_size;
 	bool server;
 
 	/* Gates. */
@@ -32,6 +34,7 @@ struct rkt_crew {
 
 	struct rkt_scope scope;
 	struct rkt_asides asides;
+	struct rkt_srq srq;
 	u32 count;
 	struct rkt_worker *workers[RKT_MAX_WORKERS];
 };

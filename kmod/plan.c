@@ -66,7 +66,7 @@ int rkt_plan_make(struct rkt_plan *plan, const struct rkt_test_ops *test, const 
 				   RKT_POLL_DIRECT : RKT_POLL_SOFTIRQ;
 
 	plan->memory = sizeof(struct rkt_worker) + THREAD_SIZE + sizeof(struct task_struct) +
-		       plan->state + rkt_queue_footprint(&plan->queue);
+		       plan->state + plan->extra + rkt_queue_footprint(&plan->queue);
 	if (test->latency && role->active)
 		plan->memory += sizeof(struct rkt_hist);
 

@@ -269,7 +269,8 @@ static int rkt_run_admit(struct rkt_run *run, const char *refusal)
 	struct rkt_session *session = run->session;
 	struct rkt_crew *crew = &run->crew;
 	const struct rkt_params *params = &crew->params;
-	struct rkt_role role = { .params = params, .dev = crew->dev, .server = crew->server };
+	struct rkt_role role = { .params = params, .dev = crew->dev, .server = crew->server,
+				 .peer_max_size = crew->peer_max_size };
 	u64 memory = 0;
 	int ret = 0;
 	u32 first;
@@ -484,12 +485,14 @@ static struct rkt_run *rkt_run_create(struct rkt_session *session, const struct 
 	if (!crew->server && !params->seed)
 		crew->params.seed = get_random_u64();
 	crew->dev = &session->dev;
+	crew->peer_max_size = session->peer.path.max_size;
 	crew->control = session->ctl.conn;
 	crew->route = session->config->route;
 	rkt_conn_local_addr(session->ctl.conn, &crew->route.local);
 	memcpy(crew->cookie, session->cookie, sizeof(crew->cookie));
 	rkt_scope_init(&crew->scope, session->obj.id, &session->actor);
 	rkt_hw_begin_run(crew->dev, &crew->scope);
+	rkt_srq_init(&crew->srq);
 
 	mutex_lock(&rkt_lock);
 	crew->run = ++session->runs;

@@ -35,6 +35,7 @@ enum rkt_pool_id {
 struct rkt_role {
 	const struct rkt_params *params;
 	const struct rkt_dev *dev;
+	u32 peer_max_size;		/* the peer's rkt_dev_max_size(), or so it says */
 	bool server;
 	bool active;
 };
@@ -43,6 +44,7 @@ struct rkt_plan {
 	struct rkt_queue_attr queue;	/* poll comes set, possibly to AUTO */
 	struct rkt_buf_spec pools[RKT_POOLS];
 	size_t state;			/* bytes of w->state */
+	u64 extra;			/* bytes that arm() allocates by itself */
 	u32 reads;			/* READs and atomics in flight; 0 for 1 */
 	bool no_rnr_retry;		/* the peer's SEND fails if it finds no receive */
 	bool spin;			/* AUTO should poll, if there are CPUs enough */
@@ -70,6 +72,9 @@ struct rkt_test_ops {
 	int (*drive)(struct rkt_worker *w);
 	/* Returns once rkt_worker_released(), or sooner. */
 	int (*serve)(struct rkt_worker *w);
+	/* Optional, and called if arm() was: with the QP drained, then with it gone. */
+	void (*disarm)(struct rkt_worker *w);
+	void (*release)(struct rkt_worker *w);
 };
 
 enum rkt_worker_stage {
@@ -78,6 +83,13 @@ enum rkt_worker_stage {
 	RKT_WORKER_ARMED,
 	RKT_WORKER_DONE,
 	RKT_WORKER_GONE,
+};
+
+/* When a client's latest connection had its address, its route and its QP. */
+struct rkt_dial_times {
+	u64 address;
+	u64 route;
+	u64 queue;
 };
 
 struct rkt_worker {
@@ -98,6 +110,7 @@ struct rkt_worker {
 	u64 end_ns;
 	u32 notes_sent;
 	const char *observed;		/* what a conformance case saw */
+	struct rkt_dial_times dialled;
 
 	/* For worker.c and crew.c. */
 	struct rkt_crew *crew;
@@ -107,6 +120,8 @@ struct rkt_worker {
 	u32 cpu;
 	struct rkt_conn *conn;
 	struct rkt_conn *offer;		/* a request that a listener has passed on */
+	struct ib_srq *srq;
+	bool armed;			/* the test's arm() has been called */
 	unsigned long expires;
 	u64 cpu_ns;
 	bool on_cpu_clock;
@@ -116,6 +131,9 @@ const struct rkt_test_ops *rkt_test_find(u32 id, u32 transport);
 const char *rkt_test_check(const struct rkt_params *params);
 void rkt_test_caps(u64 *tests, u32 *flags);
 
+struct rkt_role rkt_worker_role(const struct rkt_worker *w);
+int rkt_worker_connect(struct rkt_worker *w);
+void rkt_worker_disconnect(struct rkt_worker *w);
 bool rkt_worker_released(const struct rkt_worker *w);
 void rkt_worker_start_clock(struct rkt_worker *w);
 void rkt_worker_stop_clock(struct rkt_worker *w);

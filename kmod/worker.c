@@ -22,7 +22,7 @@ static bool rkt_worker_admitted(const struct rkt_worker *w)
 
 static bool rkt_worker_offered(const struct rkt_worker *w)
 {
-	return READ_ONCE(w->offer);
+	return READ_ONCE(w->offer) || rkt_worker_released(w);
 }
 
 static bool rkt_worker_may_go(const struct rkt_worker *w)
@@ -33,6 +33,18 @@ static bool rkt_worker_may_go(const struct rkt_worker *w)
 bool rkt_worker_released(const struct rkt_worker *w)
 {
 	return READ_ONCE(w->crew->released);
+}
+
+/* What the worker's plan was made from. */
+struct rkt_role rkt_worker_role(const struct rkt_worker *w)
+{
+	return (struct rkt_role){
+		.params = w->params,
+		.dev = w->dev,
+		.peer_max_size = w->crew->peer_max_size,
+		.server = w->server,
+		.active = w->active,
+	};
 }
 
 /* The supervisor holds the deadline, and fails the run if nothing moves. */
@@ -64,6 +76,11 @@ static int rkt_worker_prepare(struct rkt_worker *w)
 		if (!w->hist)
 			return rkt_fail_call(&w->actor, -ENOMEM, "allocating a histogram");
 	}
+	if (plan->queue.shared_rq) {
+		w->srq = rkt_srq_get(&w->crew->srq, w->dev, &w->actor, plan->queue.rq);
+		if (!w->srq)
+			return -ECANCELED;
+	}
 	for (i = 0; !ret && i < RKT_POOLS; i++)
 		ret = rkt_pool_alloc(&w->pools[i], w->dev, &w->actor, &plan->pools[i]);
 	return ret;
@@ -76,6 +93,7 @@ static int rkt_worker_open_queue(struct rkt_worker *w)
 
 	w->actor.stage = RKT_STAGE_SETUP;
 	attr.cpu = w->cpu;
+	attr.srq = w->srq;
 	ret = rkt_queue_open(&w->queue, w->conn, w->dev, &attr);
 	for (i = 0; !ret && i < RKT_POOLS; i++)
 		if (w->plan->pools[i].flags & RKT_BUF_PREPOST)
@@ -104,6 +122,8 @@ static int rkt_worker_accept(struct rkt_worker *w, struct rkt_conn_param *param)
 	if (ret)
 		return ret;
 	w->conn = xchg(&w->offer, NULL);
+	if (!w->conn)
+		return RKT_RELEASED;
 	ret = rkt_worker_open_queue(w);
 	if (!ret && w->plan->queue.type == IB_QPT_UD)
 		ret = rkt_worker_address_client(w);
@@ -133,8 +153,12 @@ static int rkt_worker_dial(struct rkt_worker *w, struct rkt_conn_param *param)
 	if (!conn)
 		return -ECANCELED;
 	w->conn = conn;
-	ret = rkt_conn_resolve_addr(conn, &crew->route) ?: rkt_conn_resolve_route(conn) ?:
-	      rkt_worker_open_queue(w);
+	ret = rkt_conn_resolve_addr(conn, &crew->route);
+	w->dialled.address = ktime_get_ns();
+	ret = ret ?: rkt_conn_resolve_route(conn);
+	w->dialled.route = ktime_get_ns();
+	ret = ret ?: rkt_worker_open_queue(w);
+	w->dialled.queue = ktime_get_ns();
 	if (ret)
 		return ret;
 
@@ -148,7 +172,8 @@ static int rkt_worker_dial(struct rkt_worker *w, struct rkt_conn_param *param)
 	return ret;
 }
 
-static int rkt_worker_connect(struct rkt_worker *w)
+/* A test may call this again after rkt_worker_disconnect(). A server may then get RKT_RELEASED. */
+int rkt_worker_connect(struct rkt_worker *w)
 {
 	struct rkt_conn_param param = {
 		.reads = min_t(u32, w->plan->reads, U8_MAX),
@@ -158,7 +183,8 @@ static int rkt_worker_connect(struct rkt_worker *w)
 	return w->server ? rkt_worker_accept(w, &param) : rkt_worker_dial(w, &param);
 }
 
-static void rkt_worker_disconnect(struct rkt_worker *w)
+/* Safe to repeat. */
+void rkt_worker_disconnect(struct rkt_worker *w)
 {
 	rkt_queue_close(&w->queue);
 	rkt_conn_destroy(w->conn);
@@ -301,7 +327,8 @@ static int rkt_worker_work(struct rkt_worker *w)
 	rkt_worker_reach(w, RKT_WORKER_PREPARED);
 
 	ret = rkt_worker_connect(w) ?: rkt_worker_register(w);
-	if (!ret && test->arm)
+	w->armed = !ret && test->arm;
+	if (w->armed)
 		ret = test->arm(w);
 	if (ret)
 		return ret;
@@ -317,10 +344,28 @@ static int rkt_worker_work(struct rkt_worker *w)
 	return ret;
 }
 
+static void rkt_worker_tear_down(struct rkt_worker *w)
+{
+	const struct rkt_test_ops *test = w->crew->test;
+	int i;
+
+	rkt_queue_stop(&w->queue);
+	if (w->armed && test->disarm)
+		test->disarm(w);
+	rkt_worker_disconnect(w);
+	if (w->armed && test->release)
+		test->release(w);
+	if (w->srq)
+		rkt_srq_put(&w->crew->srq);
+	for (i = 0; i < RKT_POOLS; i++)
+		rkt_pool_free(&w->pools[i]);
+	kvfree(w->state);
+}
+
 int rkt_worker_main(void *arg)
 {
 	struct rkt_worker *w = arg;
-	int i, ret;
+	int ret;
 
 	ret = rkt_worker_work(w);
 	/* An error must never become a pass, even one that came without its fault. */
@@ -332,10 +377,7 @@ int rkt_worker_main(void *arg)
 	while (!READ_ONCE(w->crew->dismissed))
 		rkt_actor_sleep(&w->actor, rkt_deadline(MSEC_PER_SEC));
 
-	rkt_worker_disconnect(w);
-	for (i = 0; i < RKT_POOLS; i++)
-		rkt_pool_free(&w->pools[i]);
-	kvfree(w->state);
+	rkt_worker_tear_down(w);
 	rkt_worker_reach(w, RKT_WORKER_GONE);
 	return 0;
 }

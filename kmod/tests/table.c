@@ -17,6 +17,9 @@ static const struct rkt_test_ops *const rkt_tests[] = {
 	&rkt_read_bw,
 	&rkt_rc_verbs,
 	&rkt_ud_verbs,
+	&rkt_io,
+	&rkt_reg,
+	&rkt_connect,
 };
 
 const struct rkt_test_ops *rkt_test_find(u32 id, u32 transport)

@@ -18,6 +18,9 @@ extern const struct rkt_test_ops rkt_send_bw;
 extern const struct rkt_test_ops rkt_ud_send_bw;
 extern const struct rkt_test_ops rkt_write_bw;
 extern const struct rkt_test_ops rkt_read_bw;
+extern const struct rkt_test_ops rkt_io;
+extern const struct rkt_test_ops rkt_reg;
+extern const struct rkt_test_ops rkt_connect;
 
 /* data.c: the pattern of operation @seq in a buffer, which the device owns before and after. */
 struct rkt_pattern rkt_data_pattern(const struct rkt_worker *w, u64 seq);
