@@ -160,6 +160,10 @@ static int rkt_conn_refused(struct rkt_conn *conn, int status)
 				     rkt_addr_port((struct sockaddr *)&conn->id->route.addr.dst_addr));
 	}
 	fault.flags = RKT_FAULT_F_WEAK;
+	/* rdma_cm answers so itself, if the port is open but not on this address. */
+	if (!ud && status == IB_CM_REJ_CONSUMER_DEFINED)
+		return rkt_fail_with(conn->actor, &fault,
+				     "the peer refused without a reason: the port is open on another of its addresses, or is another program's");
 	return rkt_fail_with(conn->actor, &fault, "the peer rejected the connection: %s",
 			     ud ? "SIDR refusal" : rdma_reject_msg(conn->id, status));
 }
