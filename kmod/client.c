@@ -113,7 +113,10 @@ int rkt_client_create(struct rkt_config *config, struct rkt_owner *owner, u32 *i
 
 	if (!session)
 		return -ENOMEM;
-	session->main = rkt_client_main;
+	if (session->stock)
+		rkt_session_set_local(session, &config->bare);
+	else
+		session->main = rkt_client_main;
 	session->gone = rkt_client_gone;
 	session->budget = &rkt_client_budget;
 	rkt_end_set_addr(&session->peer, &config->route.peer.sa);
@@ -132,7 +135,7 @@ int rkt_client_order_run(struct rkt_session *session, const struct rkt_params *p
 {
 	if (session->closing || session->obj.state == RKT_STATE_STOPPING)
 		return -ESHUTDOWN;
-	if (session->busy)
+	if (session->busy || session->stock)
 		return -EBUSY;
 	if (session->obj.owner->nr_records >= RKT_CLIENT_RECORDS)
 		return -ENOSPC;

@@ -10,8 +10,6 @@
 #include "trace.h"
 #include "wire.h"
 
-#define RKT_RETRIES		6	/* rxe takes 7 to mean for ever */
-#define RKT_RNR_FOREVER		7	/* our own deadlines bound it */
 #define RKT_WATCHDOG_MS		50
 
 /*
@@ -112,7 +110,7 @@ static int rkt_conn_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-static int rkt_conn_address_error(struct rkt_conn *conn, int err)
+int rkt_conn_address_error(struct rkt_conn *conn, int err)
 {
 	struct rkt_fault fault = { .code = RKT_CODE_UNREACHABLE, .err = abs(err) };
 
@@ -171,6 +169,12 @@ static int rkt_conn_refused(struct rkt_conn *conn, int status)
 bool rkt_conn_broken(const struct rkt_conn *conn)
 {
 	return READ_ONCE(conn->events) & (BIT(RKT_CONN_FAILED) | BIT(RKT_CONN_REMOVED));
+}
+
+/* Was it a disconnect that broke it? */
+bool rkt_conn_closed(const struct rkt_conn *conn)
+{
+	return rkt_conn_saw(conn, RKT_CONN_FAILED) && conn->error == RDMA_CM_EVENT_DISCONNECTED;
 }
 
 /* Turn what broke @conn into a fault. */
@@ -285,6 +289,51 @@ struct rkt_conn *rkt_conn_create(struct rkt_actor *actor, enum ib_qp_type type)
 	return conn;
 }
 
+/* Likewise. @qkey is for a UD QP. */
+struct rkt_conn *rkt_conn_create_bare(struct rkt_actor *actor, u32 qkey)
+{
+	struct rkt_conn *conn = rkt_conn_alloc(actor);
+
+	if (conn)
+		conn->qkey = qkey;
+	else
+		rkt_fail_call(actor, -ENOMEM, "allocating a connection");
+	return conn;
+}
+
+/* A QP in INIT, which takes receives and can be drained, or an ERR_PTR(). Leaves no fault. */
+struct ib_qp *rkt_conn_create_qp(struct rkt_conn *conn, struct ib_pd *pd,
+				 struct ib_qp_init_attr *init)
+{
+	int mask = IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT;
+	struct ib_qp_attr attr = {
+		.qp_state = IB_QPS_INIT, .port_num = init->port_num, .qkey = conn->qkey,
+	};
+	struct ib_qp *qp;
+	int ret;
+
+	if (conn->id) {
+		ret = rdma_create_qp(conn->id, pd, init);
+		return ret ? ERR_PTR(ret) : conn->id->qp;
+	}
+	qp = ib_create_qp(pd, init);
+	if (IS_ERR(qp))
+		return qp;
+	mask |= init->qp_type == IB_QPT_UD ? IB_QP_QKEY : IB_QP_ACCESS_FLAGS;
+	ret = ib_modify_qp(qp, &attr, mask);
+	if (ret)
+		ib_destroy_qp(qp);
+	return ret ? ERR_PTR(ret) : qp;
+}
+
+void rkt_conn_destroy_qp(struct rkt_conn *conn, struct ib_qp *qp)
+{
+	if (conn->id)
+		rdma_destroy_qp(conn->id);
+	else
+		ib_destroy_qp(qp);
+}
+
 /* On success conn->id has its device and port. */
 int rkt_conn_resolve_addr(struct rkt_conn *conn, const struct rkt_route *route)
 {
@@ -302,15 +351,20 @@ int rkt_conn_resolve_addr(struct rkt_conn *conn, const struct rkt_route *route)
 	return rkt_conn_wait(conn, RKT_CONN_ADDR, rkt_deadline(actor->timeout_ms));
 }
 
-/* Spread the retries over the whole timeout, and do not wait 655 ms after an RNR NAK. */
-static void rkt_conn_set_timers(struct rkt_conn *conn, int longest)
+/* Spreads the retries over the whole timeout. */
+u8 rkt_ack_timeout(u32 timeout_ms)
 {
-	u64 each = div_u64((u64)conn->actor->timeout_ms * NSEC_PER_MSEC, RKT_RETRIES + 1);
+	u64 each = div_u64((u64)timeout_ms * NSEC_PER_MSEC, RKT_RETRIES + 1);
 
+	return min(fls64(each >> 12), RKT_ACK_TIMEOUT);
+}
+
+static void rkt_conn_set_timers(struct rkt_conn *conn, u8 longest)
+{
 	if (conn->id->qp_type != IB_QPT_RC)
 		return;
-	rdma_set_ack_timeout(conn->id, min(fls64(each >> 12), longest));
-	rdma_set_min_rnr_timer(conn->id, IB_RNR_TIMER_000_64);
+	rdma_set_ack_timeout(conn->id, min(rkt_ack_timeout(conn->actor->timeout_ms), longest));
+	rdma_set_min_rnr_timer(conn->id, RKT_RNR_TIMER);
 }
 
 int rkt_conn_resolve_route(struct rkt_conn *conn)
@@ -412,6 +466,14 @@ struct rkt_conn *rkt_conn_adopt(struct rkt_actor *actor, struct rdma_cm_id *id,
 	return conn;
 }
 
+/* Give an adopted connection to @actor. Waits for the handler. */
+void rkt_conn_hand_over(struct rkt_conn *conn, struct rkt_actor *actor)
+{
+	rdma_lock_handler(conn->id);
+	conn->actor = actor;
+	rdma_unlock_handler(conn->id);
+}
+
 /* The QP exists and has its receives. */
 int rkt_conn_accept(struct rkt_conn *conn, const struct rkt_dev *dev,
 		    const struct rkt_conn_param *param)
@@ -478,7 +540,8 @@ void rkt_conn_destroy(struct rkt_conn *conn)
 {
 	if (!conn)
 		return;
-	rdma_destroy_id(conn->id);
+	if (conn->id)
+		rdma_destroy_id(conn->id);
 	rdma_destroy_ah_attr(&conn->ah_attr);
 	kfree(conn);
 }

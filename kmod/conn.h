@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * One rdma_cm id. Its handler only records and pokes; the actor that owns it
- * does everything else, and destroys it last, after the QP.
+ * does everything else, and destroys it last, after the QP. A bare connection
+ * has no id and no events, and its owner brings its QP up by hand.
  */
 #ifndef RKT_CONN_H
 #define RKT_CONN_H
@@ -12,6 +13,9 @@
 #include "device.h"
 
 #define RKT_PRIVATE_MAX		196
+#define RKT_RETRIES		6	/* rxe takes 7 to mean for ever */
+#define RKT_RNR_FOREVER		7	/* our own deadlines bound it */
+#define RKT_RNR_TIMER		IB_RNR_TIMER_000_64	/* the default is 655 ms */
 
 union rkt_addr {
 	struct sockaddr sa;
@@ -59,6 +63,7 @@ struct rkt_conn {
 };
 
 struct rkt_conn *rkt_conn_create(struct rkt_actor *actor, enum ib_qp_type type);
+struct rkt_conn *rkt_conn_create_bare(struct rkt_actor *actor, u32 qkey);
 int rkt_conn_resolve_addr(struct rkt_conn *conn, const struct rkt_route *route);
 int rkt_conn_resolve_route(struct rkt_conn *conn);
 int rkt_conn_connect(struct rkt_conn *conn, const struct rkt_dev *dev,
@@ -66,11 +71,19 @@ int rkt_conn_connect(struct rkt_conn *conn, const struct rkt_dev *dev,
 
 struct rkt_conn *rkt_conn_adopt(struct rkt_actor *actor, struct rdma_cm_id *id,
 				const struct rdma_cm_event *event);
+void rkt_conn_hand_over(struct rkt_conn *conn, struct rkt_actor *actor);
 int rkt_conn_accept(struct rkt_conn *conn, const struct rkt_dev *dev,
 		    const struct rkt_conn_param *param);
 int rkt_cm_reject(struct rdma_cm_id *id, enum rkt_code code, const char *text);
 
+struct ib_qp *rkt_conn_create_qp(struct rkt_conn *conn, struct ib_pd *pd,
+				 struct ib_qp_init_attr *init);
+void rkt_conn_destroy_qp(struct rkt_conn *conn, struct ib_qp *qp);
+u8 rkt_ack_timeout(u32 timeout_ms);
+
 bool rkt_conn_broken(const struct rkt_conn *conn);
+bool rkt_conn_closed(const struct rkt_conn *conn);
+int rkt_conn_address_error(struct rkt_conn *conn, int err);
 int rkt_conn_report(struct rkt_conn *conn);
 void rkt_conn_disconnect(struct rkt_conn *conn);
 int rkt_conn_await_close(struct rkt_conn *conn);

@@ -20,6 +20,7 @@ struct rkt_crew {
 	struct rkt_plan plans[2];	/* passive, active */
 	struct rkt_dev *dev;
 	struct rkt_conn *control;
+	int (*connect)(struct rkt_worker *w);	/* in place of the native way */
 	struct rkt_route route;		/* client: where data connections go */
 	u8 cookie[RKT_SECRET_LEN];
 	u32 run;
@@ -58,5 +59,8 @@ void rkt_crew_collect(struct rkt_crew *crew, struct rkt_result *result);
 void rkt_crew_free(struct rkt_crew *crew);
 
 int rkt_worker_main(void *arg);
+int rkt_worker_wait(struct rkt_worker *w, bool (*open)(const struct rkt_worker *w));
+bool rkt_worker_admitted(const struct rkt_worker *w);
+int rkt_worker_open_queue(struct rkt_worker *w);
 
 #endif

@@ -10,7 +10,7 @@
 
 #include "listener.h"
 #include "main.h"
-#include "run.h"
+#include "stock.h"
 #include "trace.h"
 
 #define RKT_BACKLOG		1024	/* iWARP only */
@@ -96,36 +96,144 @@ static struct rkt_object *rkt_listener_find(u32 id)
 	return NULL;
 }
 
-static int rkt_listener_admit(struct rkt_listener *listener, u32 session_id,
-			      struct rdma_cm_id *id, const struct rdma_cm_event *event)
+static void rkt_listener_start(struct rkt_listener *listener, struct rkt_session *session)
 {
-	struct rkt_session *session = rkt_session_alloc(RKT_KIND_SERVER, listener->config);
-
-	if (session) {
-		session->ctl.conn = rkt_conn_adopt(&session->actor, id, event);
-		if (!session->ctl.conn) {
-			rkt_session_free(session);
-			session = NULL;
-		}
-	}
-	if (!session)
-		return rkt_listener_refuse(listener, id, RKT_CODE_NO_MEMORY,
-					   "the listener is out of memory");
-
-	session->obj.id = session_id;
-	session->main = rkt_server_main;
+	while (!session->obj.id || rkt_listener_find(session->obj.id))
+		session->obj.id = get_random_u32();
 	session->gone = rkt_listener_session_gone;
 	session->listener = listener;
 	session->budget = &listener->budget;
 	session->limits = listener->config->limits;
-	get_random_bytes(session->cookie, sizeof(session->cookie));
-	rkt_end_set_addr(&session->peer, (struct sockaddr *)&id->route.addr.dst_addr);
 
 	listener->clients++;
 	listener->served++;
 	rkt_object_add(&session->obj, listener->obj.owner);
 	rkt_session_start(session);
+}
+
+static int rkt_listener_adopt(struct rkt_session *session, struct rdma_cm_id *id,
+			      const struct rdma_cm_event *event)
+{
+	if (session->stock)
+		return rkt_stock_adopt(session, id, event);
+	session->main = rkt_server_main;
+	get_random_bytes(session->cookie, sizeof(session->cookie));
+	session->ctl.conn = rkt_conn_adopt(&session->actor, id, event);
+	return session->ctl.conn ? 0 : -ENOMEM;
+}
+
+static int rkt_listener_no_memory(struct rkt_listener *listener, struct rdma_cm_id *id)
+{
+	return rkt_listener_refuse(listener, id, RKT_CODE_NO_MEMORY, "the listener is out of memory");
+}
+
+/* A stock client brings no @session_id. */
+static int rkt_listener_admit(struct rkt_listener *listener, u32 session_id,
+			      struct rdma_cm_id *id, const struct rdma_cm_event *event)
+{
+	struct rkt_session *session = rkt_session_alloc(RKT_KIND_SERVER, listener->config);
+
+	if (!session)
+		return rkt_listener_no_memory(listener, id);
+	if (rkt_listener_adopt(session, id, event)) {
+		rkt_session_free(session);
+		return rkt_listener_no_memory(listener, id);
+	}
+	session->obj.id = session_id;
+	rkt_end_set_addr(&session->peer, (struct sockaddr *)&id->route.addr.dst_addr);
+	rkt_listener_start(listener, session);
 	return 0;
+}
+
+/* Under rkt_lock: the owner has found the client of a listener that has no port. */
+int rkt_listener_meet(struct rkt_listener *listener, const struct rkt_end *local,
+		      const struct rkt_end *peer)
+{
+	struct rkt_session *session;
+
+	if (listener->obj.state != RKT_STATE_LISTENING)
+		return -ESHUTDOWN;
+	if (listener->served)
+		return -EINVAL;
+	session = rkt_session_alloc(RKT_KIND_SERVER, listener->config);
+	if (!session)
+		return -ENOMEM;
+	if (rkt_stock_meet(session, peer)) {
+		rkt_session_free(session);
+		return -EINVAL;
+	}
+	rkt_session_set_local(session, local);
+	session->peer = *peer;
+	rkt_listener_start(listener, session);
+	return 0;
+}
+
+/* The stock session that a request from the same host may belong to. */
+static struct rkt_session *rkt_listener_host_of(const struct rkt_listener *listener,
+						const struct rdma_cm_id *id)
+{
+	struct rkt_session *session;
+	struct rkt_end from = {};
+	struct rkt_object *obj;
+
+	rkt_end_set_addr(&from, (const struct sockaddr *)&id->route.addr.dst_addr);
+	list_for_each_entry(obj, &rkt_objects, node) {
+		if (obj->owner != listener->obj.owner || obj->kind != RKT_KIND_SERVER)
+			continue;
+		session = rkt_session_of(obj);
+		if (obj->state != RKT_STATE_STOPPING && session->stock->protocol->many &&
+		    !memcmp(session->peer.addr, from.addr, sizeof(from.addr)))
+			return session;
+	}
+	return NULL;
+}
+
+static int rkt_listener_stock_request(struct rkt_listener *listener, struct rdma_cm_id *id,
+				      const struct rdma_cm_event *event)
+{
+	const struct rkt_params *params = &listener->config->stock;
+	bool ud = params->transport == RKT_TRANSPORT_UD;
+	struct rkt_wire_request request;
+	struct rkt_session *session;
+	char text[96];
+
+	/* On iWARP, a UD listener gets RC requests. */
+	if (id->qp_type != (ud ? IB_QPT_UD : IB_QPT_RC) ||
+	    (!ud && rkt_wire_read(&request, sizeof(request), event->param.conn.private_data,
+				  event->param.conn.private_data_len))) {
+		snprintf(text, sizeof(text), "the listener was given --peer %s, and the client was not",
+			 rkt_protocol_find(params->protocol)->name);
+		return rkt_listener_refuse(listener, id, RKT_CODE_PROTOCOL, text);
+	}
+	if (!rkt_config_allows(listener->config, id))
+		return rkt_listener_refuse(listener, id, RKT_CODE_WRONG_DEVICE,
+					   "the request came in on another port than the listener was given");
+	if (!listener->served)
+		return rkt_listener_admit(listener, 0, id, event);
+
+	session = rkt_listener_host_of(listener, id);
+	if (!session)
+		return rkt_listener_refuse(listener, id, RKT_CODE_BUSY,
+					   "the listener was given --peer and has had its client");
+	if (session->stock->ready < params->queues)
+		return rkt_stock_adopt(session, id, event) ? rkt_listener_no_memory(listener, id) : 0;
+
+	snprintf(text, sizeof(text), "the client makes more connections than the listener's -q of %u",
+		 params->queues);
+	session->obj.stop(&session->obj, RKT_CODE_PROTOCOL, text);
+	return rkt_cm_reject(id, RKT_CODE_PROTOCOL, text);
+}
+
+/* Stock clients differ in what they ask for. iWARP does not pass the retry counts on. */
+static const char *rkt_listener_guess(const struct rdma_conn_param *param)
+{
+	if (param->responder_resources > 1)
+		return "the client is not a native rdmactl; it looks like rdma_client, which needs --peer rdma_server here";
+	if (param->retry_count == 5)
+		return "the client is not a native rdmactl; it looks like ucmatose, which needs --peer ucmatose here";
+	if (param->retry_count == 7)
+		return "the client is not a native rdmactl; it looks like rping or krping, which need --peer rping or krping here";
+	return "the client is not a native rdmactl; to serve it, the listener needs --peer rping, ucmatose or the like";
 }
 
 /* One that is only tearing down gives its place up, but no more than as many again can. */
@@ -179,11 +287,13 @@ static int rkt_listener_request(struct rkt_listener *listener, struct rdma_cm_id
 
 	if (listener->obj.state != RKT_STATE_LISTENING)
 		return rkt_cm_reject(id, RKT_CODE_NO_LISTENER, "the listener is not running");
+	if (listener->config->stock.protocol)
+		return rkt_listener_stock_request(listener, id, event);
 	if (id->qp_type != IB_QPT_RC ||
 	    !rkt_wire_read(&request, sizeof(request), event->param.conn.private_data,
 			   event->param.conn.private_data_len))
 		return rkt_listener_refuse(listener, id, RKT_CODE_PROTOCOL,
-					   "the client is not rdmactl");
+					   rkt_listener_guess(&event->param.conn));
 	if (request.oldest > RKT_WIRE_VERSION || request.version < RKT_WIRE_VERSION)
 		return rkt_listener_refuse(listener, id, RKT_CODE_VERSION,
 					   "no protocol in common with the listener, release " RKT_VERSION);
@@ -238,10 +348,12 @@ static int rkt_listener_bind_addr(struct rdma_cm_id *id, union rkt_addr *addr)
 /* Writes back the port, for when it was 0. */
 static int rkt_listener_bind(struct rkt_listener *listener, int slot, union rkt_addr *addr)
 {
+	bool ud = listener->config->stock.transport == RKT_TRANSPORT_UD;
 	struct rdma_cm_id *id;
 	int ret;
 
-	id = rdma_create_id(&init_net, rkt_listener_handler, listener, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(&init_net, rkt_listener_handler, listener,
+			    ud ? RDMA_PS_UDP : RDMA_PS_TCP, ud ? IB_QPT_UD : IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
@@ -269,10 +381,11 @@ static int rkt_listener_open(struct rkt_listener *listener)
 	union rkt_addr any6 = { .v6.sin6_family = AF_INET6 };
 	int ret;
 
-	if (local->sa.sa_family) {
-		rkt_end_set_addr(&listener->local, &local->sa);
+	rkt_end_set_addr(&listener->local, &local->sa);
+	if (rkt_protocol_is_bare(listener->config->stock.protocol))
+		return 0;
+	if (local->sa.sa_family)
 		return rkt_listener_bind(listener, 0, local);
-	}
 
 	local->sa.sa_family = AF_INET;
 	ret = rkt_listener_bind(listener, 0, local);

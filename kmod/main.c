@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <linux/workqueue.h>
 
+#include "anchor.h"
 #include "main.h"
 #include "netlink.h"
 #include "strict.h"
@@ -21,9 +22,16 @@ static int __init rkt_init(void)
 	if (!rkt_wq)
 		return -ENOMEM;
 
-	ret = rkt_netlink_init();
+	ret = rkt_anchor_init();
 	if (ret)
-		destroy_workqueue(rkt_wq);
+		goto out_wq;
+	ret = rkt_netlink_init();
+	if (!ret)
+		return 0;
+
+	rkt_anchor_exit();
+out_wq:
+	destroy_workqueue(rkt_wq);
 	return ret;
 }
 
@@ -31,6 +39,7 @@ static void __exit rkt_exit(void)
 {
 	rkt_netlink_exit();
 	destroy_workqueue(rkt_wq);
+	rkt_anchor_exit();
 }
 
 module_init(rkt_init);

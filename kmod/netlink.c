@@ -10,6 +10,7 @@
 
 #include "listener.h"
 #include "netlink.h"
+#include "stock.h"
 
 #define RKT_MAX_CLIENTS		4096
 
@@ -60,6 +61,17 @@ static const struct nla_policy rkt_fault_policy[RKT_FAULT_MAX + 1] = {
 
 #define RKT_ADDR_POLICY		{ .type = NLA_BINARY, .len = sizeof(struct in6_addr) }
 
+static const struct nla_policy rkt_end_policy[RKT_END_MAX + 1] = {
+	[RKT_END_DEVICE]	= { .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 },
+	[RKT_END_IB_PORT]	= { .type = NLA_U32 },
+	[RKT_END_ADDR]		= RKT_ADDR_POLICY,
+	[RKT_END_GID]		= NLA_POLICY_EXACT_LEN(sizeof(union ib_gid)),
+	[RKT_END_GID_INDEX]	= NLA_POLICY_MAX(NLA_U32, U8_MAX),
+	[RKT_END_LID]		= { .type = NLA_U32 },
+	[RKT_END_QPN]		= { .type = NLA_U32 },
+	[RKT_END_PSN]		= { .type = NLA_U32 },
+};
+
 #define RKT_CONFIG_POLICY								\
 	[RKT_A_LOCAL_ADDR]	= RKT_ADDR_POLICY,					\
 	[RKT_A_SCOPE_ID]	= { .type = NLA_U32 },					\
@@ -67,6 +79,8 @@ static const struct nla_policy rkt_fault_policy[RKT_FAULT_MAX + 1] = {
 	[RKT_A_DEVICE]		= { .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 }, \
 	[RKT_A_IB_PORT]		= NLA_POLICY_MIN(NLA_U32, 1),				\
 	[RKT_A_TOKEN]		= NLA_POLICY_RANGE(NLA_BINARY, 1, RKT_MAX_TOKEN),	\
+	[RKT_A_TIMEOUT_MS]	= { .type = NLA_U32 },					\
+	[RKT_A_PARAMS]		= NLA_POLICY_NESTED(rkt_param_policy),			\
 	[RKT_A_CPUS]		= NLA_POLICY_MIN_LEN(sizeof(u32))
 
 static const struct nla_policy rkt_listen_policy[RKT_A_MAX + 1] = {
@@ -79,7 +93,13 @@ static const struct nla_policy rkt_connect_policy[RKT_A_MAX + 1] = {
 	RKT_CONFIG_POLICY,
 	[RKT_A_PEER_ADDR]	= RKT_ADDR_POLICY,
 	[RKT_A_TOS]		= { .type = NLA_U8 },
-	[RKT_A_TIMEOUT_MS]	= { .type = NLA_U32 },
+	[RKT_A_LOCAL]		= NLA_POLICY_NESTED(rkt_end_policy),
+};
+
+static const struct nla_policy rkt_meet_policy[RKT_A_MAX + 1] = {
+	[RKT_A_ID]		= { .type = NLA_U32 },
+	[RKT_A_LOCAL]		= NLA_POLICY_NESTED(rkt_end_policy),
+	[RKT_A_PEER]		= NLA_POLICY_NESTED(rkt_end_policy),
 };
 
 static const struct nla_policy rkt_start_policy[RKT_A_MAX + 1] = {
@@ -219,8 +239,56 @@ static int rkt_parse_params(struct genl_info *info, struct rkt_params *params)
 		if (why)
 			return rkt_refuse(info, -ERANGE, attrs[param], why);
 	}
-	why = rkt_test_check(params);
+	if (info->genlhdr->cmd == RKT_CMD_START)
+		why = rkt_test_check(params);
+	else
+		why = rkt_protocol_check(params, info->genlhdr->cmd == RKT_CMD_LISTEN);
 	return why ? rkt_refuse(info, -EINVAL, info->attrs[RKT_A_PARAMS], why) : 0;
+}
+
+static int rkt_parse_stock(struct genl_info *info, struct rkt_config *config)
+{
+	if (!info->attrs[RKT_A_PARAMS])
+		return 0;
+	if (config->has_token)
+		return rkt_refuse(info, -EINVAL, info->attrs[RKT_A_TOKEN],
+				  "a stock protocol cannot carry a token");
+	return rkt_parse_params(info, &config->stock);
+}
+
+/* One end of a QP that is connected by hand. It must be there if and only if @wanted. */
+static int rkt_parse_end(struct genl_info *info, int type, bool wanted, struct rkt_end *end)
+{
+	const struct nlattr *nest = info->attrs[type];
+	struct nlattr *attrs[RKT_END_MAX + 1];
+	int ret;
+
+	if (!nest != !wanted)
+		return rkt_refuse(info, -EINVAL, nest, wanted ? "an end of the QP is missing" :
+								"there is no use for that end");
+	if (!nest)
+		return 0;
+	ret = nla_parse_nested(attrs, RKT_END_MAX, nest, rkt_end_policy, info->extack);
+	if (ret)
+		return ret;
+
+	if (attrs[RKT_END_ADDR])
+		end->addr_len = nla_memcpy(end->addr, attrs[RKT_END_ADDR], sizeof(end->addr));
+	if (type == RKT_A_LOCAL) {
+		if (attrs[RKT_END_DEVICE])
+			strscpy(end->names.device, nla_data(attrs[RKT_END_DEVICE]), RKT_NAME_LEN);
+		end->path.ib_port = rkt_get_u32(attrs[RKT_END_IB_PORT], 1);
+		end->path.gid_index = rkt_get_u32(attrs[RKT_END_GID_INDEX], 0);
+		return 0;
+	}
+	if (attrs[RKT_END_GID])
+		nla_memcpy(end->path.gid, attrs[RKT_END_GID], sizeof(end->path.gid));
+	end->lid = rkt_get_u32(attrs[RKT_END_LID], 0);
+	end->qpn = rkt_get_u32(attrs[RKT_END_QPN], 0);
+	end->psn = rkt_get_u32(attrs[RKT_END_PSN], 0);
+	if (end->lid > U16_MAX || (end->qpn | end->psn) >> 24)
+		return rkt_refuse(info, -ERANGE, nest, "a LID has 16 bits, a QPN and a PSN 24");
+	return 0;
 }
 
 static struct sk_buff *rkt_reply_new(struct genl_info *info, size_t size)
@@ -310,7 +378,9 @@ static int rkt_create_client(struct genl_info *info, struct rkt_config *config,
 	struct nlattr *id;
 	int ret;
 
-	ret = rkt_parse_addr(info, RKT_A_PEER_ADDR, &route->peer);
+	ret = rkt_parse_addr(info, RKT_A_PEER_ADDR, &route->peer) ?:
+	      rkt_parse_end(info, RKT_A_LOCAL, rkt_protocol_is_bare(config->stock.protocol),
+			    &config->bare);
 	if (ret)
 		return ret;
 	if (!route->peer.sa.sa_family || !port)
@@ -338,6 +408,7 @@ static int rkt_create(struct sk_buff *skb, struct genl_info *info)
 	int ret;
 
 	ret = owner && reply && config ? rkt_parse_config(info, config) : rkt_no_memory(info);
+	ret = ret ?: rkt_parse_stock(info, config);
 	if (!ret && info->genlhdr->cmd == RKT_CMD_LISTEN)
 		ret = rkt_create_listener(info, config, owner, reply);
 	else if (!ret)
@@ -437,6 +508,38 @@ static int rkt_close(struct sk_buff *skb, struct genl_info *info)
 	return ret;
 }
 
+/* Under rkt_lock. */
+static int rkt_introduce(struct genl_info *info, struct rkt_object *obj)
+{
+	bool listener = obj->kind == RKT_KIND_LISTENER;
+	struct rkt_end local = {}, peer = {};
+	int ret;
+
+	ret = rkt_parse_end(info, RKT_A_LOCAL, listener, &local) ?:
+	      rkt_parse_end(info, RKT_A_PEER, true, &peer);
+	if (ret)
+		return ret;
+	ret = listener ? rkt_listener_meet(rkt_listener_of(obj), &local, &peer) :
+			 rkt_stock_meet(rkt_session_of(obj), &peer);
+	if (ret == -ENOMEM)
+		return rkt_no_memory(info);
+	return ret ? rkt_refuse(info, ret, NULL, "it does not wait for a peer's address") : 0;
+}
+
+static int rkt_meet(struct sk_buff *skb, struct genl_info *info)
+{
+	struct rkt_owner *owner;
+	int ret = -ENOENT;
+
+	mutex_lock(&rkt_lock);
+	owner = rkt_get_owner(skb, info);
+	if (owner)
+		ret = owner->root ? rkt_introduce(info, owner->root) :
+				    rkt_refuse(info, -ESHUTDOWN, NULL, "it has ended");
+	mutex_unlock(&rkt_lock);
+	return ret;
+}
+
 static int rkt_stop(struct sk_buff *skb, struct genl_info *info)
 {
 	const struct nlattr *id = info->attrs[RKT_A_ID];
@@ -524,6 +627,7 @@ static const struct genl_ops rkt_ops[] = {
 	RKT_ADMIN_OP(RKT_CMD_CLOSE, rkt_close, rkt_close_policy),
 	RKT_ADMIN_OP(RKT_CMD_STOP, rkt_stop, rkt_id_policy),
 	RKT_ADMIN_OP(RKT_CMD_RESULTS, rkt_results, rkt_id_policy),
+	RKT_ADMIN_OP(RKT_CMD_MEET, rkt_meet, rkt_meet_policy),
 	{ .cmd = RKT_CMD_LIST, .dumpit = rkt_list },
 };
 

@@ -47,6 +47,7 @@ static const struct rkt_param_rule rkt_param_rules[__RKT_PARAM_MAX] = {
 	RULE(READ_PERCENT, read_percent, 0, 100, "the share of reads"),
 	RULE(CAPSULE, capsule, 0, RKT_MAX_CAPSULE, "the capsule size"),
 	RULE(CASE, case_id, 0, U32_MAX, "the case"),
+	RULE(PROTOCOL, protocol, 0, __RKT_PROTOCOL_MAX - 1, "the protocol"),
 };
 
 #define RKT_PARAMS_COMMON							\

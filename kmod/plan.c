@@ -13,8 +13,8 @@ u32 rkt_plan_workers(const struct rkt_params *params)
 	return params->queues * (params->flags & RKT_F_BIDIRECTIONAL ? 2 : 1);
 }
 
-static int rkt_plan_check_pool(const struct rkt_dev *dev, const struct rkt_buf_spec *spec,
-			       struct rkt_scope *scope)
+int rkt_plan_check_pool(const struct rkt_dev *dev, const struct rkt_buf_spec *spec,
+			struct rkt_scope *scope)
 {
 	const char *name = dev_name(&dev->ib->dev);
 

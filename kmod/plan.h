@@ -12,6 +12,8 @@ struct rkt_budget {
 };
 
 u32 rkt_plan_workers(const struct rkt_params *params);
+int rkt_plan_check_pool(const struct rkt_dev *dev, const struct rkt_buf_spec *spec,
+			struct rkt_scope *scope);
 int rkt_plan_make(struct rkt_plan *plan, const struct rkt_test_ops *test, const struct rkt_role *role,
 		  struct rkt_scope *scope);
 

@@ -136,7 +136,7 @@ static void rkt_queue_event(struct ib_event *event, void *context)
 
 	switch (event->event) {
 	case IB_EVENT_COMM_EST:
-		if (q->attr.type != IB_QPT_UD)
+		if (q->attr.type != IB_QPT_UD && q->conn->id)
 			rdma_notify(q->conn->id, event->event);
 		break;
 	case IB_EVENT_QP_FATAL:
@@ -232,6 +232,7 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 		.cap.max_recv_sge = attr->recv_sge ?: 1,
 		.cap.max_inline_data = attr->inline_size,
 	};
+	struct ib_qp *qp;
 	int ret;
 
 	*q = (struct rkt_queue){
@@ -241,7 +242,7 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 		.attr = *attr,
 		.id = conn->actor->scope->id,
 	};
-	if (conn->id->device != dev->ib || conn->id->port_num != dev->port)
+	if (conn->id && (conn->id->device != dev->ib || conn->id->port_num != dev->port))
 		return rkt_fail(q->actor, RKT_CODE_WRONG_DEVICE,
 				"a data connection took another port than its session");
 
@@ -252,16 +253,17 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 
 	init.send_cq = q->cq;
 	init.recv_cq = q->cq;
-	ret = rdma_create_qp(conn->id, dev->pd, &init);
+	qp = rkt_conn_create_qp(conn, dev->pd, &init);
+	ret = PTR_ERR_OR_ZERO(qp);
 	if (!ret) {
-		q->qp = conn->id->qp;
+		q->qp = qp;
 		q->qpn = q->qp->qp_num;
 	}
 	/* Some drivers refuse an inline size, and some quietly grant none. */
 	if (attr->inline_size && (ret ? ret == -EINVAL : init.cap.max_inline_data < attr->inline_size))
 		return rkt_fail(q->actor, RKT_CODE_UNSUPPORTED, "%s cannot send %u bytes inline",
 				dev_name(&dev->ib->dev), attr->inline_size);
-	return ret ? rkt_fail_call(q->actor, ret, "rdma_create_qp") : 0;
+	return ret ? rkt_fail_call(q->actor, ret, conn->id ? "rdma_create_qp" : "ib_create_qp") : 0;
 }
 
 /* Give a UD queue, once, the one place that it sends to. */
@@ -347,7 +349,7 @@ void rkt_queue_close(struct rkt_queue *q)
 {
 	rkt_queue_stop(q);
 	if (q->qp)
-		rdma_destroy_qp(q->conn->id);
+		rkt_conn_destroy_qp(q->conn, q->qp);
 	if (q->ah)
 		rdma_destroy_ah(q->ah, RDMA_DESTROY_AH_SLEEPABLE);
 	/* If a dead device cut the drain short, a shared CQ may still be calling us. */

@@ -5,9 +5,9 @@
 
 #include "listener.h"
 #include "netlink.h"
-#include "run.h"
-#include "tests/verbs/cases.h"
+#include "stock.h"
 #include "strict.h"
+#include "tests/verbs/cases.h"
 
 /* Every nest with 64-bit members has its padding attribute at 1. */
 static int rkt_put_u64(struct sk_buff *skb, int type, u64 value)
@@ -77,6 +77,7 @@ int rkt_put_caps(struct sk_buff *skb)
 	rkt_limits_default(&limits, (u64)totalram_pages() << PAGE_SHIFT);
 	return nla_put_string(skb, RKT_A_VERSION, RKT_VERSION) ?:
 	       rkt_put_u64(skb, RKT_A_TESTS, tests) ?:
+	       rkt_put_u64(skb, RKT_A_PROTOCOLS, rkt_protocol_caps()) ?:
 	       rkt_put_u64(skb, RKT_A_PARAM_MASK, GENMASK_ULL(RKT_PARAM_MAX, RKT_PARAM_FIRST)) ?:
 	       nla_put_u32(skb, RKT_A_FLAG_MASK, flags) ?:
 	       rkt_put_cases(skb) ?:
@@ -97,6 +98,17 @@ static int rkt_put_path(struct sk_buff *skb, const struct rkt_path *path)
 	       nla_put_u32(skb, RKT_END_MAX_SIZE, path->max_size);
 }
 
+/* Of a stock peer's path, the GID is all that is known. */
+static int rkt_put_qp(struct sk_buff *skb, const struct rkt_end *end)
+{
+	if (!end->qpn)
+		return 0;
+	return nla_put_u32(skb, RKT_END_LID, end->lid) ?:
+	       nla_put_u32(skb, RKT_END_QPN, end->qpn) ?:
+	       nla_put_u32(skb, RKT_END_PSN, end->psn) ?:
+	       (end->path.link ? 0 : nla_put(skb, RKT_END_GID, sizeof(end->path.gid), end->path.gid));
+}
+
 static int rkt_put_end(struct sk_buff *skb, int type, const struct rkt_end *end)
 {
 	struct nlattr *nest = nla_nest_start(skb, type);
@@ -107,7 +119,7 @@ static int rkt_put_end(struct sk_buff *skb, int type, const struct rkt_end *end)
 			    rkt_put_text(skb, RKT_END_VERSION, end->names.version) ||
 			    rkt_put_text(skb, RKT_END_DEVICE, end->names.device) ||
 			    (end->addr_len && nla_put(skb, RKT_END_ADDR, end->addr_len, end->addr)) ||
-			    rkt_put_path(skb, &end->path));
+			    rkt_put_path(skb, &end->path) || rkt_put_qp(skb, end));
 }
 
 static int rkt_put_params(struct sk_buff *skb, const struct rkt_params *params)
@@ -252,6 +264,8 @@ int rkt_put_record(struct sk_buff *skb, const struct rkt_record *record)
 		       (record->limits.clients ? rkt_put_limits(skb, &record->limits) : 0);
 	case RKT_RECORD_RESULT:
 		return rkt_put_params(skb, &record->params) ?: rkt_put_result(skb, record);
+	case RKT_RECORD_PREPARED:
+		return rkt_put_end(skb, RKT_A_LOCAL, &record->local);
 	case RKT_RECORD_REFUSED:
 		return rkt_put_end(skb, RKT_A_PEER, &record->peer);
 	default:

@@ -130,6 +130,14 @@ static void rkt_run_spread_fault(struct rkt_run *run)
 		rkt_run_say(run, RKT_MSG_FAULT);
 }
 
+void rkt_run_check_expiry(struct rkt_run *run)
+{
+	if (run->crew.server && !run->halted && time_after(jiffies, run->expires))
+		rkt_scope_fail(&run->crew.scope, RKT_STAGE_TRANSFER, RKT_CODE_LIMIT,
+			       "the run outlasted the listener's limit of %llu ms; raise its --max-duration",
+			       run->session->limits.duration_ms);
+}
+
 /* The deadline of every wait that has none of its own: longer, so that theirs speak first. */
 static void rkt_run_watch(struct rkt_run *run)
 {
@@ -152,10 +160,8 @@ static void rkt_run_watch(struct rkt_run *run)
 	if (time_after(jiffies, run->moved + msecs_to_jiffies(patience)))
 		rkt_fail(&session->actor, RKT_CODE_NO_RESPONSE, "the run stood still for %u ms",
 			 patience);
-	else if (run->crew.server && !run->halted && time_after(jiffies, run->expires))
-		rkt_scope_fail(&run->crew.scope, RKT_STAGE_TRANSFER, RKT_CODE_LIMIT,
-			       "the run outlasted the listener's limit of %llu ms; raise its --max-duration",
-			       session->limits.duration_ms);
+	else
+		rkt_run_check_expiry(run);
 }
 
 static void rkt_run_service(struct rkt_run *run)
@@ -250,7 +256,7 @@ static int rkt_run_listen_sidr(struct rkt_run *run)
 static int rkt_run_check_ud(struct rkt_run *run)
 {
 	const struct rkt_session *session = run->session;
-	u32 mtu = min(session->local.path.path_mtu, session->peer.path.path_mtu);
+	u32 mtu = min_not_zero(session->local.path.path_mtu, session->peer.path.path_mtu);
 	struct rkt_crew *crew = &run->crew;
 
 	if (crew->dev->iwarp)
@@ -264,7 +270,7 @@ static int rkt_run_check_ud(struct rkt_run *run)
 }
 
 /* Nothing of the run's is allocated until this has passed. */
-static int rkt_run_admit(struct rkt_run *run, const char *refusal)
+int rkt_run_reserve(struct rkt_run *run)
 {
 	struct rkt_session *session = run->session;
 	struct rkt_crew *crew = &run->crew;
@@ -274,12 +280,6 @@ static int rkt_run_admit(struct rkt_run *run, const char *refusal)
 	u64 memory = 0;
 	int ret = 0;
 	u32 first;
-
-	refusal = refusal ?: rkt_test_check(params);
-	if (refusal)
-		return rkt_scope_fail(&crew->scope, RKT_STAGE_NEGOTIATE, RKT_CODE_VERSION,
-				      "the listener (release %s) cannot run this: %s", RKT_VERSION,
-				      refusal);
 
 	if (params->transport == RKT_TRANSPORT_UD)
 		ret = rkt_run_check_ud(run);
@@ -300,6 +300,16 @@ static int rkt_run_admit(struct rkt_run *run, const char *refusal)
 		run->memory = memory;
 	mutex_unlock(&rkt_lock);
 	return ret;
+}
+
+static int rkt_run_admit(struct rkt_run *run, const char *refusal)
+{
+	refusal = refusal ?: rkt_test_check(&run->crew.params);
+	if (refusal)
+		return rkt_scope_fail(&run->crew.scope, RKT_STAGE_NEGOTIATE, RKT_CODE_VERSION,
+				      "the listener (release %s) cannot run this: %s", RKT_VERSION,
+				      refusal);
+	return rkt_run_reserve(run);
 }
 
 static bool rkt_run_client_armed(struct rkt_run *run)
@@ -339,7 +349,7 @@ static void rkt_run_arm_server(struct rkt_run *run)
 		rkt_run_say(run, RKT_MSG_GO);
 }
 
-static u64 rkt_host_busy_ns(void)
+u64 rkt_host_busy_ns(void)
 {
 	u64 busy = 0;
 	int cpu;
@@ -353,7 +363,8 @@ static u64 rkt_host_busy_ns(void)
 	return busy;
 }
 
-static void rkt_run_transfer(struct rkt_run *run)
+/* Start the workers. Returns rkt_host_busy_ns() from just before. */
+u64 rkt_run_go(struct rkt_run *run)
 {
 	struct rkt_result *result = &run->record->result;
 	struct rkt_session *session = run->session;
@@ -366,6 +377,13 @@ static void rkt_run_transfer(struct rkt_run *run)
 	result->setup_ns = run->go_ns - run->began_ns;
 	WRITE_ONCE(session->actor.stage, RKT_STAGE_TRANSFER);
 	rkt_crew_open(&run->crew, &run->crew.go);
+	return busy;
+}
+
+static void rkt_run_transfer(struct rkt_run *run)
+{
+	struct rkt_result *result = &run->record->result;
+	u64 busy = rkt_run_go(run);
 
 	rkt_run_until(run, !rkt_crew_driving(&run->crew));
 	if (!rkt_run_failed(run)) {
@@ -456,7 +474,8 @@ static void rkt_run_wind_down(struct rkt_run *run)
 		rkt_run_until(run, (run->heard & M(IDLE)) || rkt_stopped(&run->session->actor));
 }
 
-static struct rkt_run *rkt_run_create(struct rkt_session *session, const struct rkt_params *params)
+struct rkt_run *rkt_run_create(struct rkt_session *session, const struct rkt_test_ops *test,
+			       const struct rkt_params *params)
 {
 	struct rkt_run *run = kvzalloc(sizeof(*run), GFP_KERNEL);
 	struct rkt_crew *crew;
@@ -478,7 +497,7 @@ static struct rkt_run *rkt_run_create(struct rkt_session *session, const struct 
 
 	crew = &run->crew;
 	crew->params = *params;
-	crew->test = rkt_test_find(params->test, params->transport);
+	crew->test = test;
 	if (crew->test)
 		crew->params.flags |= crew->test->implied;
 	crew->server = session->listener;
@@ -488,7 +507,8 @@ static struct rkt_run *rkt_run_create(struct rkt_session *session, const struct 
 	crew->peer_max_size = session->peer.path.max_size;
 	crew->control = session->ctl.conn;
 	crew->route = session->config->route;
-	rkt_conn_local_addr(session->ctl.conn, &crew->route.local);
+	if (crew->control)
+		rkt_conn_local_addr(crew->control, &crew->route.local);
 	memcpy(crew->cookie, session->cookie, sizeof(crew->cookie));
 	rkt_scope_init(&crew->scope, session->obj.id, &session->actor);
 	rkt_hw_begin_run(crew->dev, &crew->scope);
@@ -503,7 +523,7 @@ static struct rkt_run *rkt_run_create(struct rkt_session *session, const struct 
 }
 
 /* Its record is queued only when everything is released. */
-static void rkt_run_destroy(struct rkt_run *run)
+void rkt_run_destroy(struct rkt_run *run)
 {
 	struct rkt_session *session = run->session;
 	struct rkt_record *record = run->record;
@@ -541,7 +561,8 @@ static void rkt_run_destroy(struct rkt_run *run)
  */
 int rkt_run(struct rkt_session *session, const struct rkt_params *params, const char *refusal)
 {
-	struct rkt_run *run = rkt_run_create(session, params);
+	const struct rkt_test_ops *test = rkt_test_find(params->test, params->transport);
+	struct rkt_run *run = rkt_run_create(session, test, params);
 
 	if (!run)
 		return rkt_fail_call(&session->actor, -ENOMEM, "allocating a run");

@@ -31,4 +31,13 @@ int rkt_run_offer(struct rkt_session *session, const struct rkt_wire_request *re
 		  struct rdma_cm_id *id, const struct rdma_cm_event *event);
 u64 rkt_run_live(const struct rkt_run *run, struct rkt_pulse *pulse);
 
+/* The steps that a session with a stock program takes too. */
+struct rkt_run *rkt_run_create(struct rkt_session *session, const struct rkt_test_ops *test,
+			       const struct rkt_params *params);
+int rkt_run_reserve(struct rkt_run *run);
+u64 rkt_run_go(struct rkt_run *run);
+void rkt_run_check_expiry(struct rkt_run *run);
+void rkt_run_destroy(struct rkt_run *run);
+u64 rkt_host_busy_ns(void);
+
 #endif

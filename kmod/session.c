@@ -7,7 +7,7 @@
 #include <rdma/ib_sa.h>
 
 #include "main.h"
-#include "session.h"
+#include "stock.h"
 
 void rkt_config_set_token(struct rkt_config *config, const void *token, size_t len)
 {
@@ -39,20 +39,30 @@ void rkt_session_set_state(struct rkt_session *session, enum rkt_state state)
 	mutex_unlock(&rkt_lock);
 }
 
-static enum rkt_link rkt_link_of(const struct rdma_cm_id *id)
+enum rkt_link rkt_link_of(const struct ib_device *ib, u32 port, const struct ib_gid_attr *gid)
 {
-	if (rdma_protocol_iwarp(id->device, id->port_num))
+	if (rdma_protocol_iwarp(ib, port))
 		return RKT_LINK_IWARP;
-	if (!rdma_protocol_roce(id->device, id->port_num))
+	if (!rdma_protocol_roce(ib, port))
 		return RKT_LINK_IB;
-	return id->route.addr.dev_addr.sgid_attr &&
-	       id->route.addr.dev_addr.sgid_attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP ?
-	       RKT_LINK_ROCE_V2 : RKT_LINK_ROCE_V1;
+	return gid && gid->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP ? RKT_LINK_ROCE_V2 :
+								    RKT_LINK_ROCE_V1;
 }
 
-static void rkt_session_describe(struct rkt_session *session)
+/* Before it starts: where its owner wants a QP that is connected by hand. */
+void rkt_session_set_local(struct rkt_session *session, const struct rkt_end *end)
 {
-	const struct rdma_cm_id *id = session->ctl.conn->id;
+	struct rkt_end *local = &session->local;
+
+	strscpy(local->names.device, end->names.device, sizeof(local->names.device));
+	local->path.ib_port = end->path.ib_port;
+	local->path.gid_index = end->path.gid_index;
+	local->addr_len = end->addr_len;
+	memcpy(local->addr, end->addr, sizeof(local->addr));
+}
+
+static void rkt_session_describe(struct rkt_session *session, const struct rdma_cm_id *id)
+{
 	const struct ib_gid_attr *gid = id->route.addr.dev_addr.sgid_attr;
 	struct rkt_path *path = &session->local.path;
 
@@ -60,7 +70,7 @@ static void rkt_session_describe(struct rkt_session *session)
 	strscpy(session->local.names.device, dev_name(&id->device->dev), RKT_NAME_LEN);
 	rkt_end_set_addr(&session->local, (const struct sockaddr *)&id->route.addr.src_addr);
 	path->ib_port = id->port_num;
-	path->link = rkt_link_of(id);
+	path->link = rkt_link_of(id->device, id->port_num, gid);
 	if (gid) {
 		memcpy(path->gid, gid->gid.raw, sizeof(path->gid));
 		path->gid_index = gid->index;
@@ -75,22 +85,28 @@ static void rkt_session_describe(struct rkt_session *session)
 	mutex_unlock(&rkt_lock);
 }
 
-/* The control connection has its device and route: make the PD and the QP. */
-int rkt_session_attach(struct rkt_session *session)
+/* @id has its device and route: make the PD. */
+int rkt_session_open_port(struct rkt_session *session, const struct rdma_cm_id *id)
 {
-	struct rdma_cm_id *id = session->ctl.conn->id;
 	int ret;
 
 	session->actor.stage = RKT_STAGE_SETUP;
 	ret = rkt_dev_open(&session->dev, &session->actor, id->device, id->port_num);
 	if (ret)
 		return ret;
-	rkt_session_describe(session);
+	rkt_session_describe(session, id);
 	if (!rkt_config_allows(session->config, id))
 		return rkt_fail(&session->actor, RKT_CODE_WRONG_DEVICE,
 				"the route to the peer uses %s port %u, not the one asked for",
 				dev_name(&id->device->dev), id->port_num);
-	return rkt_control_open(&session->ctl, &session->dev);
+	return 0;
+}
+
+/* Likewise for the control connection, which also gets its QP. */
+int rkt_session_attach(struct rkt_session *session)
+{
+	return rkt_session_open_port(session, session->ctl.conn->id) ?:
+	       rkt_control_open(&session->ctl, &session->dev);
 }
 
 /* Take over a fault that the peer reported, reworded where it spoke of itself. */
@@ -273,6 +289,8 @@ static void rkt_session_end(struct rkt_session *session)
 	rkt_control_close(&session->ctl);
 	rkt_dev_close(&session->dev, &last->fault);
 	rkt_conn_destroy(session->ctl.conn);
+	if (session->stock)
+		rkt_stock_close(session->stock, &last->fault);
 	queue_work(rkt_wq, &session->reap_work);
 }
 
@@ -316,6 +334,7 @@ static void rkt_session_reap(struct work_struct *work)
 	rkt_object_remove(&session->obj);
 	session->gone(session);
 	mutex_unlock(&rkt_lock);
+	kfree(session->stock);
 	kfree_sensitive(session);
 }
 
@@ -327,7 +346,7 @@ static void rkt_session_stop(struct rkt_object *obj, enum rkt_code code, const c
 	rkt_scope_fail(&session->scope, READ_ONCE(session->actor.stage), code, "%s", why);
 }
 
-/* The caller sets main, gone and budget, lists it, and starts it. */
+/* The caller sets gone, budget and, unless it is stock, main; then it lists and starts it. */
 struct rkt_session *rkt_session_alloc(enum rkt_kind kind, const struct rkt_config *config)
 {
 	struct rkt_session *session = kzalloc(sizeof(*session), GFP_KERNEL);
@@ -352,6 +371,11 @@ struct rkt_session *rkt_session_alloc(enum rkt_kind kind, const struct rkt_confi
 	strscpy(names->host, init_utsname()->nodename, sizeof(names->host));
 	strscpy(names->kernel, init_utsname()->release, sizeof(names->kernel));
 	strscpy(names->version, RKT_VERSION, sizeof(names->version));
+
+	if (config->stock.protocol && rkt_stock_init(session)) {
+		rkt_session_free(session);
+		return NULL;
+	}
 	return session;
 }
 
@@ -359,6 +383,7 @@ struct rkt_session *rkt_session_alloc(enum rkt_kind kind, const struct rkt_confi
 void rkt_session_free(struct rkt_session *session)
 {
 	rkt_record_free(session->obj.last);
+	kfree(session->stock);
 	kfree(session);
 }
 

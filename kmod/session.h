@@ -14,6 +14,7 @@
 
 struct rkt_listener;
 struct rkt_run;
+struct rkt_stock;
 
 /* What LISTEN or CONNECT asked for. */
 struct rkt_config {
@@ -22,6 +23,8 @@ struct rkt_config {
 	u32 ib_port;
 	u32 timeout_ms;
 	struct rkt_limits limits;
+	struct rkt_params stock;	/* the one run, if it has a protocol */
+	struct rkt_end bare;		/* a client's port and GID, for a QP connected by hand */
 	bool once;
 	bool has_token;
 	siphash_key_t token;
@@ -33,6 +36,7 @@ struct rkt_session {
 	struct rkt_object obj;
 	const struct rkt_config *config;	/* a client's own, or the listener's */
 	struct rkt_listener *listener;		/* NULL at the client */
+	struct rkt_stock *stock;		/* if set, there is no control connection */
 	struct rkt_budget *budget;
 	u8 cookie[RKT_SECRET_LEN];
 	int (*main)(struct rkt_session *session);
@@ -76,6 +80,9 @@ struct rkt_session *rkt_session_alloc(enum rkt_kind kind, const struct rkt_confi
 void rkt_session_free(struct rkt_session *session);
 void rkt_session_start(struct rkt_session *session);
 void rkt_session_set_state(struct rkt_session *session, enum rkt_state state);
+enum rkt_link rkt_link_of(const struct ib_device *ib, u32 port, const struct ib_gid_attr *gid);
+void rkt_session_set_local(struct rkt_session *session, const struct rkt_end *end);
+int rkt_session_open_port(struct rkt_session *session, const struct rdma_cm_id *id);
 int rkt_session_attach(struct rkt_session *session);
 int rkt_session_introduce(struct rkt_session *session);
 int rkt_session_meet(struct rkt_session *session);

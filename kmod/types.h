@@ -47,6 +47,7 @@ struct rkt_params {
 	u32 read_percent;
 	u32 capsule;
 	u32 case_id;
+	u32 protocol;
 };
 
 struct rkt_limits {
@@ -78,6 +79,9 @@ struct rkt_end {
 	struct rkt_path path;
 	u8 addr[16];
 	u8 addr_len;
+	u32 lid;		/* these three for a QP connected by hand */
+	u32 qpn;
+	u32 psn;
 };
 
 /* Each operation is counted at one end only, so the two ends' counts add up. */

@@ -14,7 +14,7 @@ static void rkt_worker_reach(struct rkt_worker *w, enum rkt_worker_stage stage)
 	rkt_actor_poke(w->crew->scope.supervisor);
 }
 
-static bool rkt_worker_admitted(const struct rkt_worker *w)
+bool rkt_worker_admitted(const struct rkt_worker *w)
 {
 	/* Pairs with rkt_crew_admit(). */
 	return w->index < smp_load_acquire(&w->crew->admitted);
@@ -48,7 +48,7 @@ struct rkt_role rkt_worker_role(const struct rkt_worker *w)
 }
 
 /* The supervisor holds the deadline, and fails the run if nothing moves. */
-static int rkt_worker_wait(struct rkt_worker *w, bool (*open)(const struct rkt_worker *w))
+int rkt_worker_wait(struct rkt_worker *w, bool (*open)(const struct rkt_worker *w))
 {
 	while (!rkt_stopped(&w->actor)) {
 		if (open(w))
@@ -86,7 +86,7 @@ static int rkt_worker_prepare(struct rkt_worker *w)
 	return ret;
 }
 
-static int rkt_worker_open_queue(struct rkt_worker *w)
+int rkt_worker_open_queue(struct rkt_worker *w)
 {
 	struct rkt_queue_attr attr = w->plan->queue;
 	int i, ret;
@@ -180,6 +180,8 @@ int rkt_worker_connect(struct rkt_worker *w)
 		.no_rnr_retry = w->plan->no_rnr_retry,
 	};
 
+	if (w->crew->connect)
+		return w->crew->connect(w);
 	return w->server ? rkt_worker_accept(w, &param) : rkt_worker_dial(w, &param);
 }
 

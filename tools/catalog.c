@@ -25,6 +25,7 @@ const struct test_info test_info[__RKT_TEST_MAX] = {
 static const char *const transports[] = {
 	[RKT_TRANSPORT_RC] = "rc",
 	[RKT_TRANSPORT_UD] = "ud",
+	[RKT_TRANSPORT_UC] = "uc",
 };
 
 static const char *const polls[] = {
@@ -101,6 +102,7 @@ static const char *const records[] = {
 	[RKT_RECORD_CLOSED] = "closed",
 	[RKT_RECORD_REFUSED] = "refused",
 	[RKT_RECORD_STOPPED] = "stopped",
+	[RKT_RECORD_PREPARED] = "prepared",
 };
 
 static const char *const kinds[] = {
@@ -124,6 +126,7 @@ static_assert(ARRAY_SIZE(codes) == __RKT_CODE_MAX, "a fault code has no name");
 static_assert(__RKT_TEST_MAX <= UD_SHIFT, "a set of tests has too few bits");
 
 const struct names transport_names = NAMES(transports);
+const struct names native_transport_names = { transports, RKT_TRANSPORT_UD + 1 };
 const struct names poll_names = NAMES(polls);
 const struct names atomic_names = NAMES(atomics);
 const struct names profile_names = NAMES(profiles);

@@ -51,6 +51,7 @@ struct names {
 #define NAMES(array) { array, ARRAY_SIZE(array) }
 
 extern const struct names transport_names, poll_names, atomic_names, profile_names, cq_names;
+extern const struct names native_transport_names;
 extern const struct names stage_names, code_names, link_names;
 extern const struct names record_names, kind_names, state_names;
 

@@ -40,7 +40,7 @@ const struct option_info option_info[OPT_COUNT] = {
 		M_TEST | M_PROBE, 0, RANGE(COUNT, tos, 0, UINT8_MAX) },
 
 	[OPT_TRANSPORT] = { "transport", 'c', NULL, "type of queue pair (rc)",
-		M_TEST, 0, ONE_OF(transport_names, transport), .section = "What" },
+		M_TEST, 0, ONE_OF(native_transport_names, transport), .section = "What" },
 	[OPT_SIZE] = { "size", 's', "SIZE", "bytes per operation; for io also MIN-MAX",
 		M_TEST, T_SIZED, RANGE(SIZES, size, 1, RKT_MAX_SIZE) },
 	[OPT_ALL_SIZES] = { "all-sizes", 'a', NULL, "sweep the powers of two from 1 to 8M",

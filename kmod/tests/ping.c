@@ -31,7 +31,7 @@ static const char *rkt_ping_plan(const struct rkt_role *role, struct rkt_plan *p
 	return NULL;
 }
 
-static int rkt_ping_invalidate(struct rkt_worker *w, struct rkt_buf *buf)
+int rkt_ping_invalidate(struct rkt_worker *w, struct rkt_buf *buf)
 {
 	struct ib_send_wr wr;
 
@@ -117,8 +117,9 @@ static int rkt_ping_move_unregistered(struct rkt_worker *w, struct rkt_buf *buf,
 	return rkt_queue_flush(&w->queue);
 }
 
-static int rkt_ping_move(struct rkt_worker *w, struct rkt_buf *buf, enum ib_wr_opcode opcode,
-			 const struct rkt_note *offer)
+/* READ or WRITE all of @buf, whose MR is invalid before and after. */
+int rkt_ping_move(struct rkt_worker *w, struct rkt_buf *buf, enum ib_wr_opcode opcode,
+		  const struct rkt_note *offer)
 {
 	struct ib_rdma_wr wr;
 	struct ib_reg_wr reg;

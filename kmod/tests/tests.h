@@ -95,6 +95,11 @@ int rkt_note_greet(struct rkt_worker *w);
 int rkt_note_swap(struct rkt_worker *w, const struct rkt_buf *mine, struct rkt_note *theirs);
 int rkt_stand_by(struct rkt_worker *w, const struct rkt_buf *target);
 
+/* ping.c: the steps that it shares with rping. */
+int rkt_ping_invalidate(struct rkt_worker *w, struct rkt_buf *buf);
+int rkt_ping_move(struct rkt_worker *w, struct rkt_buf *buf, enum ib_wr_opcode opcode,
+		  const struct rkt_note *offer);
+
 /* datagram.c: numbered datagrams between the two UD queues of a pair. */
 #define RKT_GRH		40
 

@@ -17,6 +17,15 @@
  *
  * CLOSED and STOPPED are queued after everything has been released.
  *
+ * With PARAMS, LISTEN and CONNECT speak a stock program's protocol. The session
+ * makes that one run by itself and closes, and the listener admits one session.
+ * A pingpong's QP is connected by hand, from addresses that the owner carries:
+ *
+ *   CONNECT with LOCAL -> ID             LISTEN -> ID, which opens no port
+ *     record PREPARED                    MEET with LOCAL and PEER
+ *   MEET with PEER                         record OPENED
+ *     record OPENED
+ *
  * Numbers in this file are only ever added. Those of tests, parameters, flags,
  * stages and codes are also used on the wire.
  */
@@ -45,13 +54,15 @@
  * enum rkt_cmd - commands; all but CAPS and LIST need CAP_NET_ADMIN
  * @RKT_CMD_UNSPEC: unused
  * @RKT_CMD_CAPS: replies with VERSION, TESTS, PARAM_MASK, FLAG_MASK, LIMITS
- *	(a listener's defaults), STRICT and a CASE for each conformance case
+ *	(a listener's defaults), PROTOCOLS, STRICT and a CASE for each conformance case
  * @RKT_CMD_LISTEN: takes PORT and optionally LOCAL_ADDR, SCOPE_ID, DEVICE,
- *	IB_PORT, TOKEN, LIMITS, ONCE and CPUS; replies with ID and LIMITS. The
+ *	IB_PORT, TOKEN, LIMITS, ONCE, CPUS, PARAMS and TIMEOUT_MS (which a native
+ *	client replaces with its own); replies with ID and LIMITS. The
  *	port is open when it returns. Without LOCAL_ADDR it serves every IPv4
  *	and IPv6 address.
  * @RKT_CMD_CONNECT: takes PEER_ADDR, PORT and optionally LOCAL_ADDR, SCOPE_ID,
- *	DEVICE, IB_PORT, TOS, TOKEN, TIMEOUT_MS and CPUS; replies with ID
+ *	DEVICE, IB_PORT, TOS, TOKEN, TIMEOUT_MS, CPUS, PARAMS and LOCAL (as for
+ *	MEET); replies with ID
  * @RKT_CMD_START: takes ID and PARAMS; owner only, one run at a time. ESHUTDOWN
  *	means that the session is ending: its CLOSED record says why.
  * @RKT_CMD_CLOSE: takes ID and optionally a FAULT with the client's own verdict
@@ -68,6 +79,9 @@
  *	PARAMS and LIVE
  * @RKT_CMD_EVENT: unicast to the owner with ID when a record is queued. It may
  *	be lost, so poll RESULTS as well.
+ * @RKT_CMD_MEET: takes ID, PEER (ADDR, GID, LID, QPN, PSN) and for a listener
+ *	LOCAL (DEVICE, IB_PORT, GID_INDEX, ADDR); owner only, and once. OPENED has
+ *	a QPN in LOCAL if the QP is ready for the peer.
  */
 enum rkt_cmd {
 	RKT_CMD_UNSPEC,
@@ -80,6 +94,7 @@ enum rkt_cmd {
 	RKT_CMD_RESULTS,
 	RKT_CMD_LIST,
 	RKT_CMD_EVENT,
+	RKT_CMD_MEET,
 };
 
 enum rkt_attr {
@@ -121,6 +136,7 @@ enum rkt_attr {
 	RKT_A_REFUSED,		/* u64, connections it has refused */
 	RKT_A_MEMORY,		/* u64, bytes reserved now */
 	RKT_A_RUNS,		/* u32, runs a session has started */
+	RKT_A_PROTOCOLS,	/* u64, bit n: enum rkt_protocol n exists */
 
 	__RKT_A_MAX
 };
@@ -140,6 +156,7 @@ enum rkt_attr {
  *	away, with the listener's ID; only a few are kept
  * @RKT_RECORD_STOPPED: the listener is gone, with its ID and the FAULT that
  *	ended it
+ * @RKT_RECORD_PREPARED: LOCAL, with the address of a QP that waits for MEET
  */
 enum rkt_record_type {
 	RKT_RECORD_UNSPEC,
@@ -148,6 +165,7 @@ enum rkt_record_type {
 	RKT_RECORD_CLOSED,
 	RKT_RECORD_REFUSED,
 	RKT_RECORD_STOPPED,
+	RKT_RECORD_PREPARED,
 };
 
 enum rkt_kind {
@@ -194,6 +212,9 @@ enum rkt_end_attr {
 	RKT_END_PATH_MTU,	/* u32, bytes: the connection's, capped by PORT_MTU */
 	RKT_END_PORT_MTU,	/* u32, bytes: the port's active MTU */
 	RKT_END_MAX_SIZE,	/* u32, the largest buffer the device can use */
+	RKT_END_LID,		/* u32; these three for a QP connected by hand */
+	RKT_END_QPN,		/* u32 */
+	RKT_END_PSN,		/* u32, the first that it sends */
 
 	__RKT_END_MAX
 };
@@ -229,8 +250,27 @@ enum rkt_test {
 enum rkt_transport {
 	RKT_TRANSPORT_RC,
 	RKT_TRANSPORT_UD,
+	RKT_TRANSPORT_UC,	/* RKT_PROTOCOL_UC_PINGPONG only */
 
 	__RKT_TRANSPORT_MAX
+};
+
+/*
+ * A stock program's run is an RKT_TEST_PING with the program's transport, SIZE
+ * and ITERS. An rping or krping listener may leave those two to its client.
+ */
+enum rkt_protocol {
+	RKT_PROTOCOL_NATIVE,
+	RKT_PROTOCOL_RPING,
+	RKT_PROTOCOL_KRPING,
+	RKT_PROTOCOL_UCMATOSE,
+	RKT_PROTOCOL_UDADDY,
+	RKT_PROTOCOL_RDMA_SERVER,
+	RKT_PROTOCOL_RC_PINGPONG,
+	RKT_PROTOCOL_UC_PINGPONG,
+	RKT_PROTOCOL_UD_PINGPONG,
+
+	__RKT_PROTOCOL_MAX
 };
 
 enum rkt_poll {
@@ -270,6 +310,7 @@ enum rkt_param {
 	RKT_PARAM_READ_PERCENT,	/* io */
 	RKT_PARAM_CAPSULE,	/* io: writes up to this size ride in the request */
 	RKT_PARAM_CASE,		/* verbs: RKT_CASE_ID of the case to run */
+	RKT_PARAM_PROTOCOL,	/* enum rkt_protocol; not with START */
 
 	__RKT_PARAM_MAX
 };

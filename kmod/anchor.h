@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A hold on a device for a session that has no control connection to be one.
+ * Removing the device fails the holder, and waits until it has let go.
+ */
+#ifndef RKT_ANCHOR_H
+#define RKT_ANCHOR_H
+
+#include <rdma/ib_verbs.h>
+
+#include "fault.h"
+
+struct rkt_anchor {
+	struct list_head node;
+	struct rkt_actor *actor;
+	struct ib_device *ib;		/* NULL unless held */
+};
+
+int rkt_anchor_hold(struct rkt_anchor *anchor, struct rkt_actor *actor, struct ib_device *ib);
+int rkt_anchor_hold_named(struct rkt_anchor *anchor, struct rkt_actor *actor, const char *name);
+void rkt_anchor_drop(struct rkt_anchor *anchor);
+
+int rkt_anchor_init(void);
+void rkt_anchor_exit(void);
+
+#endif

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Messages to and from a stock program, which says goodbye by disconnecting, if
+ * at all. Its queues never poll directly, so waiting is only sleeping.
+ */
+#include <linux/sizes.h>
+
+#include "crew.h"
+#include "peers.h"
+
+#define RKT_PEER_SQ		128
+#define RKT_PEER_MAX_BURST	65535
+#define RKT_PEER_LINGER_MS	500U
+
+/* One message of @len to send from. Receives have room to spare, so a wrong size can be named. */
+void rkt_peer_plan(const struct rkt_role *role, struct rkt_plan *plan, u32 len, u32 receives)
+{
+	bool ud = plan->queue.type == IB_QPT_UD;
+
+	plan->pools[RKT_POOL_TX] = (struct rkt_buf_spec){
+		.count = 1, .len = len, .dir = DMA_TO_DEVICE, .flags = RKT_BUF_LINEAR,
+	};
+	plan->pools[RKT_POOL_RX] = (struct rkt_buf_spec){
+		.count = receives,
+		.len = ud ? RKT_GRH + role->dev->mtu : max_t(u32, len, SZ_8K),
+		.dir = DMA_BIDIRECTIONAL,
+		.flags = RKT_BUF_PREPOST,
+	};
+	plan->queue.sq = RKT_PEER_SQ;
+	plan->queue.rq = receives;
+}
+
+const char *rkt_peer_check_burst(const struct rkt_params *params)
+{
+	return params->iters > RKT_PEER_MAX_BURST ? "this protocol's count is at most 65535" : NULL;
+}
+
+/* The peer sends all its messages at once. One more receive shows if they are too many. */
+const char *rkt_peer_plan_burst(const struct rkt_role *role, struct rkt_plan *plan)
+{
+	u32 receives = role->params->iters + 1;
+
+	if (receives >= role->dev->max_wr || receives + RKT_PEER_SQ + 2 > role->dev->max_cqe)
+		return "cannot hold a receive for each of that many messages";
+	rkt_peer_plan(role, plan, role->params->size, receives);
+	return NULL;
+}
+
+/* Post every receive, filled so that a message which never landed cannot look right. */
+int rkt_peer_post_poisoned(struct rkt_worker *w)
+{
+	struct rkt_pool *pool = &w->pools[RKT_POOL_RX];
+	u32 i;
+
+	for (i = 0; i < pool->count; i++) {
+		rkt_buf_to_cpu(&pool->bufs[i]);
+		memset(pool->bufs[i].data, RKT_PEER_POISON, pool->bufs[i].len);
+	}
+	return rkt_post_pool(&w->queue, pool);
+}
+
+/* Post the message to send, signalled. @like, if given, has another opcode and its operand. */
+int rkt_peer_send(struct rkt_worker *w, const struct ib_send_wr *like)
+{
+	struct rkt_buf *buf = w->pools[RKT_POOL_TX].bufs;
+	struct rkt_queue *q = &w->queue;
+	struct ib_ud_wr wr;
+	struct ib_sge sge;
+
+	/* On a connected QP, drivers read only the part that all requests have. */
+	rkt_queue_prep_ud(q, &wr);
+	if (like) {
+		wr.wr.opcode = like->opcode;
+		wr.wr.ex = like->ex;
+	}
+	wr.wr.send_flags = IB_SEND_SIGNALED;
+	rkt_queue_set_data(q, &wr.wr, &sge, buf, buf->len);
+	if (q->attr.type == IB_QPT_UD)
+		w->counts.sent++;
+	return rkt_stopped(&w->actor) ? -ECANCELED : rkt_post_send(q, &wr.wr);
+}
+
+/* Anyone can send to a UD queue. Once the peer is known, the rest is dropped. */
+static int rkt_peer_take(struct rkt_worker *w, struct rkt_buf **buf, struct ib_wc *wc)
+{
+	int ret = 0;
+
+	*buf = rkt_queue_take(&w->queue, wc);
+	if (*buf && w->queue.ah && !rkt_datagram_is_ours(w, wc)) {
+		ret = rkt_post_recv(&w->queue, *buf);
+		*buf = NULL;
+		rkt_actor_poke(&w->actor);
+	}
+	return ret;
+}
+
+/* One look: as rkt_peer_next(), but SILENT at once. */
+static int rkt_peer_look(struct rkt_worker *w, struct rkt_buf **buf, struct ib_wc *wc)
+{
+	struct rkt_queue *q = &w->queue;
+	/* Sampled first, so that what arrived before the end is seen before it. */
+	bool broken = rkt_conn_broken(q->conn), closed = broken && rkt_conn_closed(q->conn);
+	enum ib_wc_status status;
+	bool flushed;
+	int ret;
+
+	if (broken)
+		rkt_queue_stop(q);
+	/* Pairs with rkt_queue_note_error(). */
+	status = smp_load_acquire(&q->status);
+	ret = rkt_peer_take(w, buf, wc);
+	if (ret || *buf)
+		return ret;
+
+	flushed = status == IB_WC_WR_FLUSH_ERR || (!status && READ_ONCE(q->fatal_event));
+	if (closed && (flushed || !status))
+		return RKT_PEER_CLOSED;
+	/* An iWARP QP flushes before the CM says how its stream ended. */
+	if (!broken && (flushed ? w->dev->iwarp : !status))
+		return RKT_PEER_SILENT;
+	do {
+		ret = rkt_queue_poll(q);
+	} while (ret > 0);
+	return ret ?: RKT_PEER_SILENT;
+}
+
+/* What all queues have done. A stock program serves its connections in turn. */
+static u64 rkt_peer_progress(const struct rkt_worker *w)
+{
+	struct rkt_pulse pulse;
+
+	rkt_crew_pulse(w->crew, &pulse);
+	return pulse.ops;
+}
+
+/**
+ * rkt_peer_next() - wait for whatever the peer does next
+ * @w: the worker
+ * @ms: how long, after the latest operation of any queue
+ * @buf: the message, now the CPU's and no longer posted
+ * @wc: its completion
+ *
+ * Return: 0, RKT_PEER_CLOSED, RKT_PEER_SILENT or an error.
+ */
+int rkt_peer_next(struct rkt_worker *w, u32 ms, struct rkt_buf **buf, struct ib_wc *wc)
+{
+	unsigned long deadline = rkt_deadline(ms);
+	u64 before, progress = rkt_peer_progress(w);
+	int ret;
+
+	for (;;) {
+		if (rkt_stopped(&w->actor))
+			return -ECANCELED;
+		cond_resched();
+		ret = rkt_peer_look(w, buf, wc);
+		if (ret != RKT_PEER_SILENT)
+			return ret;
+
+		if (time_after_eq(jiffies, deadline)) {
+			before = progress;
+			progress = rkt_peer_progress(w);
+			if (progress == before)
+				return ret;
+			deadline = rkt_deadline(ms);
+		}
+		rkt_actor_sleep(&w->actor, deadline);
+	}
+}
+
+/* Fail unless @got, from rkt_peer_next(), is a message of @len bytes. */
+int rkt_peer_expected(struct rkt_worker *w, int got, const struct ib_wc *wc, u32 len)
+{
+	struct rkt_fault fault = { .code = RKT_CODE_PEER_GONE, .peer = true };
+	struct rkt_queue *q = &w->queue;
+
+	if (got == RKT_PEER_CLOSED) {
+		fault.flags = RKT_FAULT_F_WEAK;
+		return rkt_fail_with(&w->actor, &fault, "the peer disconnected early");
+	}
+	if (got == RKT_PEER_SILENT)
+		return rkt_queue_timed_out(q, rkt_queue_done(q, q->posted) ? "message from the peer" :
+									     NULL);
+	if (got || wc->byte_len - rkt_peer_headroom(w) == len)
+		return got;
+	fault.code = RKT_CODE_PROTOCOL;
+	return rkt_fail_with(&w->actor, &fault, "the peer sent a message of %u bytes, not %u",
+			     wc->byte_len - rkt_peer_headroom(w), len);
+}
+
+/* The next message, which must come and have @len bytes. */
+int rkt_peer_recv(struct rkt_worker *w, u32 len, struct rkt_buf **buf, struct ib_wc *wc)
+{
+	return rkt_peer_expected(w, rkt_peer_next(w, w->actor.timeout_ms, buf, wc), wc, len);
+}
+
+int rkt_peer_send_burst(struct rkt_worker *w, const struct ib_send_wr *like)
+{
+	int ret = 0;
+	u64 i;
+
+	for (i = 0; !ret && i < w->params->iters; i++) {
+		ret = rkt_peer_send(w, like);
+		rkt_actor_advance(&w->actor);
+	}
+	return ret;
+}
+
+/* Count messages until the queue has them all. Their buffers are not posted again. */
+int rkt_peer_recv_burst(struct rkt_worker *w)
+{
+	struct rkt_buf *buf;
+	struct ib_wc wc;
+	int ret;
+
+	while (w->counts.ops < w->params->iters) {
+		ret = rkt_peer_recv(w, w->params->size, &buf, &wc);
+		if (ret)
+			return ret;
+		rkt_worker_count(w, 1, w->params->size);
+	}
+	return 0;
+}
+
+int rkt_peer_surplus(struct rkt_worker *w)
+{
+	struct rkt_fault fault = { .code = RKT_CODE_PROTOCOL, .peer = true };
+
+	return rkt_fail_with(&w->actor, &fault, "the peer went on past a count of %llu",
+			     w->params->iters);
+}
+
+/* All is said. A peer that has it all may disconnect before it acknowledges the last SEND. */
+int rkt_peer_await_close(struct rkt_worker *w)
+{
+	struct rkt_queue *q = &w->queue;
+	struct rkt_buf *buf;
+	struct ib_wc wc;
+	int ret;
+
+	ret = rkt_peer_next(w, w->actor.timeout_ms, &buf, &wc);
+	if (!ret)
+		return rkt_peer_surplus(w);
+	if (ret == RKT_PEER_CLOSED && rkt_queue_done(q, q->posted - 1))
+		return 0;
+	if (ret == RKT_PEER_SILENT && rkt_queue_done(q, q->posted))
+		return rkt_queue_timed_out(q, "disconnect from the peer");
+	return rkt_peer_expected(w, ret, &wc, 0);
+}
+
+/* All is said, in a protocol without an end. A peer with more to say does so promptly. */
+int rkt_peer_linger(struct rkt_worker *w)
+{
+	u64 pace_ms = div_u64(div64_u64(w->end_ns - w->start_ns, w->params->iters), NSEC_PER_MSEC);
+	u32 ms = min_t(u64, RKT_PEER_LINGER_MS + 4 * pace_ms, w->actor.timeout_ms);
+	struct rkt_buf *buf;
+	struct ib_wc wc;
+	int ret;
+
+	ret = rkt_peer_next(w, ms, &buf, &wc);
+	if (!ret)
+		return rkt_peer_surplus(w);
+	return ret < 0 ? ret : rkt_await(&w->queue, rkt_queue_done(&w->queue, w->queue.posted),
+					 "acknowledgment of the last reply");
+}
+
+int rkt_peer_mismatch(struct rkt_worker *w, const char *what, u64 seq, u32 offset, u8 found,
+		      u8 expected)
+{
+	struct rkt_mismatch bad = { offset, expected, found, RKT_DAMAGE_GARBLED };
+
+	if (found == RKT_PEER_POISON)
+		bad.damage = RKT_DAMAGE_UNWRITTEN;
+	else if (hweight8(found ^ expected) == 1)
+		bad.damage = RKT_DAMAGE_FLIPPED;
+	return rkt_data_mismatch(w, &bad, seq, what);
+}

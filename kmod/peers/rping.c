@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * rping and krping. The client advertises a source, which the server READs, and
+ * then a sink, into which the server WRITEs the text back. The server answers
+ * each advertisement with an empty one. The client ends it by disconnecting.
+ */
+#include <linux/sizes.h>
+
+#include "peers.h"
+
+#define RKT_RPING_MAX		SZ_128K		/* krping's; rping takes half */
+#define RKT_RPING_LETTERS	('z' - 'A' + 1)
+
+/* TX and RX hold the advertisements. */
+#define RKT_RPING_SOURCE	RKT_POOL_NOTE_TX
+#define RKT_RPING_SINK		RKT_POOL_EXTRA
+
+struct rkt_advert {
+	__be64 addr;
+	__be32 rkey;
+	__be32 len;
+};
+
+/* The text of one ping: a heading, the letters in rotation, and a NUL. */
+struct rkt_rping_text {
+	char head[sizeof("rdma-ping--2147483648: ")];
+	u32 head_len;
+	u32 first;
+	u32 len;
+};
+
+static void rkt_rping_text_init(struct rkt_rping_text *text, u64 seq, u32 len)
+{
+	text->head_len = scnprintf(text->head, sizeof(text->head), "rdma-ping-%d: ", (int)seq);
+	text->first = do_div(seq, RKT_RPING_LETTERS);
+	text->len = len;
+}
+
+static u8 rkt_rping_byte(const struct rkt_rping_text *text, u32 offset)
+{
+	if (offset == text->len - 1)
+		return 0;
+	if (offset < text->head_len)
+		return text->head[offset];
+	return 'A' + (text->first + offset - text->head_len) % RKT_RPING_LETTERS;
+}
+
+static void rkt_rping_fill(struct rkt_buf *buf, u64 seq)
+{
+	struct rkt_rping_text text;
+	u8 *data = buf->data;
+	u32 i;
+
+	rkt_rping_text_init(&text, seq, buf->len);
+	rkt_buf_to_cpu(buf);
+	for (i = 0; i < buf->len; i++)
+		data[i] = rkt_rping_byte(&text, i);
+	rkt_buf_to_device(buf);
+}
+
+static void rkt_rping_poison(struct rkt_buf *buf)
+{
+	rkt_buf_to_cpu(buf);
+	memset(buf->data, RKT_PEER_POISON, buf->len);
+	rkt_buf_to_device(buf);
+}
+
+static int rkt_rping_verify(struct rkt_worker *w, struct rkt_buf *buf, u64 seq, const char *what)
+{
+	struct rkt_rping_text text;
+	const u8 *data = buf->data;
+	int offset, ret = 0;
+	u32 i = 0;
+
+	rkt_rping_text_init(&text, seq, buf->len);
+	rkt_buf_to_cpu(buf);
+	while (i < buf->len && data[i] == rkt_rping_byte(&text, i))
+		i++;
+	if (i < buf->len)
+		ret = rkt_peer_mismatch(w, what, seq, i, data[i], rkt_rping_byte(&text, i));
+	else if (!rkt_buf_guards_intact(buf, &offset))
+		ret = rkt_data_overrun(w, buf, seq, what, offset);
+	rkt_buf_to_device(buf);
+	return ret;
+}
+
+static const char *rkt_rping_check(const struct rkt_params *params)
+{
+	return params->size > RKT_RPING_MAX ? "this protocol's size is at most 128K" : NULL;
+}
+
+/* A server has one buffer, which it allocates once it knows the size. */
+static const char *rkt_rping_plan(const struct rkt_role *role, struct rkt_plan *plan)
+{
+	struct rkt_buf_spec *source = &plan->pools[RKT_RPING_SOURCE];
+	struct rkt_buf_spec *sink = &plan->pools[RKT_RPING_SINK];
+
+	rkt_peer_plan(role, plan, sizeof(struct rkt_advert), 2);
+	if (role->server)
+		return (role->params->flags & RKT_F_READ_INV) && !role->dev->read_inv ?
+		       "has no READ_WITH_INV" : NULL;
+
+	*source = rkt_data_source(role->params, 1);
+	source->flags |= RKT_BUF_MANUAL;
+	source->access = IB_ACCESS_REMOTE_READ;
+	*sink = rkt_data_sink(role->params, 1);
+	sink->flags |= RKT_BUF_MANUAL;
+	sink->access = IB_ACCESS_REMOTE_WRITE;
+	return NULL;
+}
+
+static int rkt_rping_advertise(struct rkt_worker *w, struct rkt_buf *buf)
+{
+	struct rkt_buf *message = w->pools[RKT_POOL_TX].bufs;
+	struct rkt_advert *advert = message->data;
+	struct ib_reg_wr reg;
+	int ret;
+
+	ret = rkt_queue_flush(&w->queue) ?: rkt_buf_prep_reg(buf, &w->actor, &reg);
+	if (ret)
+		return ret;
+	rkt_buf_to_cpu(message);
+	advert->addr = cpu_to_be64(buf->addr);
+	advert->rkey = cpu_to_be32(buf->mr->rkey);
+	advert->len = cpu_to_be32(buf->len);
+	rkt_buf_to_device(message);
+	return rkt_post_send(&w->queue, &reg.wr) ?: rkt_peer_send(w, NULL);
+}
+
+/* Nothing announces krping's server_inv, so the reply decides who invalidates. */
+static int rkt_rping_lend(struct rkt_worker *w, struct rkt_buf *buf)
+{
+	struct rkt_buf *reply;
+	struct ib_wc wc;
+	int ret;
+
+	ret = rkt_rping_advertise(w, buf) ?:
+	      rkt_peer_recv(w, sizeof(struct rkt_advert), &reply, &wc) ?:
+	      rkt_post_recv(&w->queue, reply);
+	if (ret)
+		return ret;
+
+	if (wc.wc_flags & IB_WC_WITH_INVALIDATE)
+		return wc.ex.invalidate_rkey == buf->mr->rkey ? 0 :
+		       rkt_fail(&w->actor, RKT_CODE_PROTOCOL, "the reply invalidated another key");
+	if (w->params->flags & RKT_F_REMOTE_INV)
+		return rkt_fail(&w->actor, RKT_CODE_PROTOCOL,
+				"the reply did not invalidate the key; the server needs server_inv or --remote-inv");
+	return rkt_ping_invalidate(w, buf);
+}
+
+static int rkt_rping_once(struct rkt_worker *w, u64 seq, u64 *ns)
+{
+	struct rkt_buf *source = w->pools[RKT_RPING_SOURCE].bufs;
+	struct rkt_buf *sink = w->pools[RKT_RPING_SINK].bufs;
+	u64 start;
+	int ret;
+
+	rkt_rping_fill(source, seq);
+	rkt_rping_poison(sink);
+
+	start = ktime_get_ns();
+	ret = rkt_rping_lend(w, source) ?: rkt_rping_lend(w, sink);
+	*ns = ktime_get_ns() - start;
+	return ret ?: rkt_rping_verify(w, sink, seq, "RDMA WRITE");
+}
+
+static int rkt_rping_drive(struct rkt_worker *w)
+{
+	return rkt_worker_loop(w, rkt_rping_once);
+}
+
+/* The first advertisement sizes the server's buffer, unless the size was given. */
+static int rkt_rping_fit(struct rkt_worker *w, u32 len)
+{
+	struct rkt_fault fault = { .code = RKT_CODE_PROTOCOL, .peer = true };
+	struct rkt_buf_spec spec = rkt_data_sink(w->params, 1);
+	struct rkt_pool *pool = &w->pools[RKT_RPING_SINK];
+
+	if (!len)
+		return rkt_fail_with(&w->actor, &fault, "the peer advertised an empty buffer");
+	if (w->params->size && len != w->params->size)
+		return rkt_fail_with(&w->actor, &fault, "the peer advertised %u bytes, not %u", len,
+				     w->params->size);
+	if (len > RKT_RPING_MAX)
+		return rkt_fail(&w->actor, RKT_CODE_TOO_LARGE,
+				"the peer advertised %u bytes, and this protocol has at most 128K", len);
+	spec.len = len;
+	spec.flags |= RKT_BUF_MANUAL | RKT_BUF_READ_SINK;
+	return pool->count ? 0 : rkt_peer_resize(w, pool, &spec);
+}
+
+/* With @may_end, RKT_PEER_CLOSED is no failure. */
+static int rkt_rping_hear(struct rkt_worker *w, struct rkt_note *offer, bool may_end)
+{
+	const struct rkt_advert *advert;
+	struct rkt_buf *buf;
+	struct ib_wc wc;
+	int ret;
+
+	ret = rkt_peer_next(w, w->actor.timeout_ms, &buf, &wc);
+	if (ret == RKT_PEER_CLOSED && may_end)
+		return ret;
+	ret = rkt_peer_expected(w, ret, &wc, sizeof(*advert));
+	if (ret)
+		return ret;
+
+	advert = buf->data;
+	offer->addr = be64_to_cpu(advert->addr);
+	offer->rkey = be32_to_cpu(advert->rkey);
+	offer->len = be32_to_cpu(advert->len);
+	return rkt_post_recv(&w->queue, buf) ?: rkt_rping_fit(w, offer->len);
+}
+
+static int rkt_rping_reply(struct rkt_worker *w, const struct rkt_note *offer)
+{
+	const struct ib_send_wr invalidating = {
+		.opcode = IB_WR_SEND_WITH_INV, .ex.invalidate_rkey = offer->rkey,
+	};
+
+	return rkt_peer_send(w, w->params->flags & RKT_F_REMOTE_INV ? &invalidating : NULL);
+}
+
+static int rkt_rping_answer(struct rkt_worker *w, u64 seq)
+{
+	enum ib_wr_opcode read = w->params->flags & RKT_F_READ_INV ? IB_WR_RDMA_READ_WITH_INV :
+								     IB_WR_RDMA_READ;
+	struct rkt_note offer = {};
+	struct rkt_buf *buf;
+	int ret;
+
+	ret = rkt_rping_hear(w, &offer, seq && !w->params->iters);
+	if (ret)
+		return ret;
+	if (!seq)
+		rkt_worker_start_clock(w);
+
+	buf = w->pools[RKT_RPING_SINK].bufs;
+	rkt_rping_poison(buf);
+	return rkt_ping_move(w, buf, read, &offer) ?:
+	       rkt_rping_verify(w, buf, seq, "RDMA READ") ?:
+	       rkt_rping_reply(w, &offer) ?:
+	       rkt_rping_hear(w, &offer, false) ?:
+	       rkt_ping_move(w, buf, IB_WR_RDMA_WRITE, &offer) ?:
+	       rkt_rping_reply(w, &offer);
+}
+
+/* A stock client that is disconnected skips its last comparison, so it leaves first. */
+static int rkt_rping_serve(struct rkt_worker *w)
+{
+	u64 seq;
+	int ret;
+
+	for (seq = 0; !w->params->iters || seq < w->params->iters; seq++) {
+		ret = rkt_rping_answer(w, seq);
+		if (ret)
+			return min(ret, 0);
+		rkt_worker_count(w, 1, w->params->size);
+		w->counts.verified += w->params->size;
+		w->end_ns = ktime_get_ns();
+	}
+	return rkt_peer_await_close(w);
+}
+
+#define RKT_RPING(tool, more) {					\
+	.name		= (tool),				\
+	.timed		= true,					\
+	.told		= true,					\
+	.test.transport	= RKT_TRANSPORT_RC,			\
+	.test.flags	= RKT_F_VERIFY | (more),		\
+	.test.implied	= RKT_F_VERIFY,				\
+	.test.latency	= true,					\
+	.test.check	= rkt_rping_check,			\
+	.test.plan	= rkt_rping_plan,			\
+	.test.drive	= rkt_rping_drive,			\
+	.test.serve	= rkt_rping_serve,			\
+}
+
+const struct rkt_protocol_ops rkt_rping = RKT_RPING("rping", 0);
+const struct rkt_protocol_ops rkt_krping =
+	RKT_RPING("krping", RKT_F_REMOTE_INV | RKT_F_READ_INV | RKT_F_LOCAL_DMA_KEY);

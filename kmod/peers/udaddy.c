@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * udaddy. After SIDR the client sends all its datagrams, and the server sends as
+ * many back. Each carries its sender's QPN as immediate data. The payload is
+ * junk, so only sizes and counts are checked.
+ */
+#include <rdma/ib_addr.h>
+#include <rdma/rdma_cm_ib.h>
+
+#include "peers.h"
+
+static int rkt_udaddy_send(struct rkt_worker *w)
+{
+	const struct ib_send_wr like = {
+		.opcode = IB_WR_SEND_WITH_IMM, .ex.imm_data = cpu_to_be32(w->queue.qpn),
+	};
+
+	return rkt_peer_send_burst(w, &like);
+}
+
+static int rkt_udaddy_drive(struct rkt_worker *w)
+{
+	rkt_worker_start_clock(w);
+	return rkt_udaddy_send(w) ?: rkt_peer_recv_burst(w);
+}
+
+/* A datagram's source can be forged, so on RoCE it must be the host that asked. */
+static bool rkt_udaddy_asked(struct rkt_worker *w, const struct rdma_ah_attr *ah)
+{
+	union ib_gid asker;
+
+	if (ah->type != RDMA_AH_ATTR_TYPE_ROCE)
+		return true;
+	rdma_ip2gid((struct sockaddr *)&w->conn->id->route.addr.dst_addr, &asker);
+	return !memcmp(&asker, &rdma_ah_read_grh(ah)->dgid, sizeof(asker));
+}
+
+/* SIDR tells a server nothing of the client's QP. The first datagram does. */
+static int rkt_udaddy_find_client(struct rkt_worker *w, const struct rkt_buf *buf,
+				  const struct ib_wc *wc)
+{
+	struct rdma_ah_attr ah;
+	int ret;
+
+	if (!(wc->wc_flags & IB_WC_WITH_IMM) || be32_to_cpu(wc->ex.imm_data) != wc->src_qp)
+		return rkt_fail(&w->actor, RKT_CODE_PROTOCOL,
+				"the first datagram does not name its sender's QP, as udaddy's do");
+	ret = ib_init_ah_attr_from_wc(w->dev->ib, w->dev->port, wc, buf->data, &ah);
+	if (ret)
+		return rkt_fail_call(&w->actor, ret, "ib_init_ah_attr_from_wc");
+
+	if (rkt_udaddy_asked(w, &ah))
+		ret = rkt_queue_address(&w->queue, &ah, wc->src_qp, RDMA_UDP_QKEY);
+	else
+		ret = rkt_fail(&w->actor, RKT_CODE_PROTOCOL,
+			       "the first datagram came from another host than the request");
+	rdma_destroy_ah_attr(&ah);
+	return ret;
+}
+
+static int rkt_udaddy_serve(struct rkt_worker *w)
+{
+	struct rkt_buf *buf;
+	struct ib_wc wc;
+	int ret;
+
+	ret = rkt_peer_recv(w, w->params->size, &buf, &wc);
+	if (ret)
+		return ret;
+	rkt_worker_start_clock(w);
+	rkt_worker_count(w, 1, w->params->size);
+	ret = rkt_udaddy_find_client(w, buf, &wc) ?: rkt_peer_recv_burst(w) ?: rkt_udaddy_send(w) ?:
+	      rkt_queue_flush(&w->queue);
+	rkt_worker_stop_clock(w);
+	return ret ?: rkt_peer_linger(w);
+}
+
+const struct rkt_protocol_ops rkt_udaddy = {
+	.name		= "udaddy",
+	.many		= true,
+	.test.transport	= RKT_TRANSPORT_UD,
+	.test.check	= rkt_peer_check_burst,
+	.test.plan	= rkt_peer_plan_burst,
+	.test.drive	= rkt_udaddy_drive,
+	.test.serve	= rkt_udaddy_serve,
+};

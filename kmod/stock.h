@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A session with a stock program: one run, whose data connections are all that
+ * there is. Each end is told the parameters, and nothing else crosses over.
+ */
+#ifndef RKT_STOCK_H
+#define RKT_STOCK_H
+
+#include "anchor.h"
+#include "peers/peers.h"
+#include "run.h"
+
+struct rkt_stock {
+	const struct rkt_protocol_ops *protocol;
+	struct rkt_anchor anchor;
+	const struct ib_gid_attr *gid;	/* of a bare QP; held */
+	bool connected;			/* one worker has been */
+	u32 woken;			/* workers that have been told of their turn */
+
+	/* Written under rkt_lock, and published by raising ready. */
+	u32 ready;			/* workers below this index have a peer */
+	struct rkt_end met;		/* of a bare QP */
+	struct rkt_conn *guests[RKT_MAX_QUEUES];	/* a server's requests, until taken */
+};
+
+static inline struct rkt_session *rkt_worker_session(const struct rkt_worker *w)
+{
+	return container_of(w->crew, struct rkt_run, crew)->session;
+}
+
+/* stock.c */
+int rkt_stock_init(struct rkt_session *session);
+void rkt_stock_close(struct rkt_stock *stock, const struct rkt_fault *fault);
+void rkt_stock_raise_ready(struct rkt_session *session);
+int rkt_stock_await_peer(struct rkt_worker *w);
+
+/* stock_cm.c: connected by rdma_cm. */
+int rkt_stock_cm_attach(struct rkt_session *session);
+int rkt_stock_cm_connect(struct rkt_worker *w);
+int rkt_stock_adopt(struct rkt_session *session, struct rdma_cm_id *id,
+		    const struct rdma_cm_event *event);
+
+/* stock_bare.c: connected by hand. */
+int rkt_stock_bare_attach(struct rkt_session *session);
+int rkt_stock_bare_connect(struct rkt_worker *w);
+int rkt_stock_meet(struct rkt_session *session, const struct rkt_end *peer);
+
+#endif

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reaching a stock program through rdma_cm. None of them sends or reads private data. */
+#include "stock.h"
+
+/* From the listener's handler, under rkt_lock. Leaves no fault. */
+int rkt_stock_adopt(struct rkt_session *session, struct rdma_cm_id *id,
+		    const struct rdma_cm_event *event)
+{
+	struct rkt_stock *stock = session->stock;
+
+	stock->guests[stock->ready] = rkt_conn_adopt(&session->actor, id, event);
+	if (!stock->guests[stock->ready])
+		return -ENOMEM;
+	rkt_stock_raise_ready(session);
+	return 0;
+}
+
+static int rkt_stock_attach_to(struct rkt_session *session, struct rdma_cm_id *id)
+{
+	return rkt_anchor_hold(&session->stock->anchor, &session->actor, id->device) ?:
+	       rkt_session_open_port(session, id);
+}
+
+/* A client finds its device with an id that never connects. */
+int rkt_stock_cm_attach(struct rkt_session *session)
+{
+	struct rkt_conn *scout;
+	int ret;
+
+	if (session->listener)
+		return rkt_stock_attach_to(session, session->stock->guests[0]->id);
+
+	scout = rkt_conn_create(&session->actor, IB_QPT_RC);
+	if (!scout)
+		return -ECANCELED;
+	ret = rkt_conn_resolve_addr(scout, &session->config->route) ?:
+	      rkt_conn_resolve_route(scout) ?:
+	      rkt_stock_attach_to(session, scout->id);
+	rkt_conn_destroy(scout);
+	return ret;
+}
+
+static int rkt_stock_open_queue(struct rkt_worker *w)
+{
+	const struct rkt_protocol_ops *protocol = rkt_worker_session(w)->stock->protocol;
+	int ret = rkt_worker_open_queue(w);
+
+	return ret || !protocol->prepost ? ret : protocol->prepost(w);
+}
+
+static int rkt_stock_accept(struct rkt_worker *w)
+{
+	struct rkt_stock *stock = rkt_worker_session(w)->stock;
+	const struct rkt_conn_param param = {};
+	int ret = rkt_stock_await_peer(w);
+
+	if (ret)
+		return ret;
+	swap(w->conn, stock->guests[w->index]);
+	rkt_conn_hand_over(w->conn, &w->actor);
+	return rkt_stock_open_queue(w) ?: rkt_conn_accept(w->conn, w->dev, &param);
+}
+
+static int rkt_stock_dial(struct rkt_worker *w)
+{
+	const struct rkt_conn_param param = {};
+	struct rkt_conn *conn;
+	int ret;
+
+	ret = rkt_worker_wait(w, rkt_worker_admitted);
+	if (ret)
+		return ret;
+	conn = rkt_conn_create(&w->actor, w->plan->queue.type);
+	if (!conn)
+		return -ECANCELED;
+	w->conn = conn;
+
+	ret = rkt_conn_resolve_addr(conn, &w->crew->route) ?: rkt_conn_resolve_route(conn) ?:
+	      rkt_stock_open_queue(w) ?: rkt_conn_connect(conn, w->dev, &param);
+	if (!ret && w->plan->queue.type == IB_QPT_UD)
+		ret = rkt_queue_address(&w->queue, &conn->ah_attr, conn->qpn, conn->qkey);
+	return ret;
+}
+
+int rkt_stock_cm_connect(struct rkt_worker *w)
+{
+	int ret = w->server ? rkt_stock_accept(w) : rkt_stock_dial(w);
+
+	if (!ret)
+		WRITE_ONCE(rkt_worker_session(w)->stock->connected, true);
+	return ret;
+}
