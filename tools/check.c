@@ -6,6 +6,7 @@
 
 #include "address.h"
 #include "options.h"
+#include "stock.h"
 
 static const char *const mode_text[] = {
 	[MODE_LISTEN] = "a listener ('run' without PEER)",
@@ -46,6 +47,8 @@ static struct json_object *check_mode(const struct config *cfg)
 		const char *hint = "";
 
 		if (!given(cfg, id) || (modes & BIT(cfg->mode)))
+			continue;
+		if (cfg->mode == MODE_LISTEN && stock_of(cfg))
 			continue;
 		if (cfg->mode == MODE_LISTEN && (modes & BIT(MODE_CLIENT)))
 			hint = "; the client sets it";
@@ -147,9 +150,9 @@ static struct json_object *check_values(const struct config *cfg)
 
 struct json_object *config_check(const struct config *cfg)
 {
-	struct json_object *error = check_mode(cfg) ?: check_addresses(cfg);
+	struct json_object *error = check_mode(cfg) ?: check_addresses(cfg) ?: stock_check(cfg);
 
-	if (error || (cfg->mode != MODE_CLIENT && cfg->mode != MODE_SELF))
+	if (error || stock_of(cfg) || (cfg->mode != MODE_CLIENT && cfg->mode != MODE_SELF))
 		return error;
 	return check_tests(cfg) ?: check_values(cfg);
 }

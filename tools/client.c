@@ -8,6 +8,7 @@
 #include "plan.h"
 #include "session.h"
 #include "signals.h"
+#include "stock.h"
 
 struct client {
 	struct session session;
@@ -72,8 +73,11 @@ static struct json_object *follow_run(struct client *c, struct json_object *row)
 static void measure(struct client *c, const struct params *params, struct json_object *row)
 {
 	struct session *s = &c->session;
-	struct json_object *error = module_start(&s->module, s->id, params), *record;
+	struct json_object *error = NULL, *record;
 
+	/* A session with a stock program starts its one run by itself. */
+	if (!stock_of(c->cfg))
+		error = module_start(&s->module, s->id, params);
 	if (error && obj_u64(error, "errno") != ESHUTDOWN) {
 		row_fail(row, error);
 		return;
@@ -88,6 +92,7 @@ static void measure(struct client *c, const struct params *params, struct json_o
 	else
 		row_fail(row, error_new("transfer", "peer-gone", "the session ended early"));
 	json_object_put(record);
+	stock_explain(c->cfg, obj_get(row, "error"), row);
 	row_judge(row, c->cfg, plan_judged(c->cfg));
 }
 
@@ -155,6 +160,7 @@ struct json_object *client_run(const struct config *cfg, const struct client_hoo
 	c.session.ctx = c.hooks.ctx;
 	if (cfg->mode != MODE_SELF)
 		obj_set_u64(doc, "port", cfg->port);
+	obj_set_str(doc, "protocol", stock_info[cfg->protocol].name);
 	error = module_open_to_run(module, cfg) ?: plan_make(cfg, module->caps, &plan);
 	doc_fail(doc, error);
 	if (!error)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "options.h"
+#include "stock.h"
 
 #define LONG_OPTION	256	/* getopt_long() returns this plus the option's id */
 #define MAX_TOKEN_FILE	4096
@@ -326,6 +327,8 @@ struct json_object *config_parse(struct config *cfg, int argc, char **argv)
 	}
 	error = take_options(&p, argc, argv) ?: take_command(cfg, p.words, p.nr_words);
 	free(p.words);
+	if (!error)
+		stock_imply(cfg);
 	if (!error && cfg->token_file)
 		error = read_token(cfg);
 	return error;

@@ -23,6 +23,7 @@ enum mode {
 /* In the order of --help. */
 enum option_id {
 	OPT_SELF, OPT_PORT, OPT_BIND, OPT_DEVICE, OPT_IB_PORT, OPT_TOS,
+	OPT_PEER, OPT_GID_INDEX,
 	OPT_TRANSPORT, OPT_SIZE, OPT_ALL_SIZES, OPT_ITERS, OPT_DURATION, OPT_BIDIRECTIONAL,
 	OPT_VERIFY,
 	OPT_QUEUES, OPT_DEPTH, OPT_POST_LIST, OPT_CQ_MOD, OPT_INLINE, OPT_POLL, OPT_CPUS,
@@ -60,6 +61,8 @@ struct config {
 	uint64_t port, ib_port, tos;
 	struct endpoint bind;
 	const char *device;
+	uint64_t protocol;			/* enum rkt_protocol */
+	uint64_t gid_index;
 
 	uint64_t transport;			/* enum rkt_transport */
 	uint64_t size, size_min, iters, duration_ns;

@@ -222,6 +222,9 @@ static const struct field end_fields[] = {
 	[RKT_END_PATH_MTU]	= { "path_mtu", as_number, NULL },
 	[RKT_END_PORT_MTU]	= { "port_mtu", as_number, NULL },
 	[RKT_END_MAX_SIZE]	= { "max_size", as_number, NULL },
+	[RKT_END_LID]		= { "lid", as_number, NULL },
+	[RKT_END_QPN]		= { "qpn", as_number, NULL },
+	[RKT_END_PSN]		= { "psn", as_number, NULL },
 };
 
 static const struct field limit_fields[] = {
@@ -300,6 +303,7 @@ static const struct field message_fields[] = {
 	[RKT_A_REFUSED]		= { "refused", as_number, NULL },
 	[RKT_A_MEMORY]		= { "memory_bytes", as_number, NULL },
 	[RKT_A_RUNS]		= { "runs", as_number, NULL },
+	[RKT_A_PROTOCOLS]	= { "protocols", as_mask, NULL },
 };
 
 struct json_object *decode_message(struct nlattr *attrs, int len)

@@ -10,10 +10,10 @@
 #include <string.h>
 
 #include "commands.h"
-#include "device.h"
 #include "doctor/doctor.h"
 #include "module.h"
 #include "signals.h"
+#include "stock.h"
 #include "text.h"
 
 #define IDLE_MINUTES	15
@@ -44,6 +44,7 @@ struct listener {
 	int verdict;
 	struct json_object *doc;	/* for a failure of the listener itself */
 	struct facts_server facts;
+	struct exchange exchange;
 };
 
 static struct visit *find_visit(struct listener *l, uint32_t id)
@@ -65,6 +66,7 @@ static struct visit *get_visit(struct listener *l, struct json_object *record)
 		v->doc = doc_new("run");
 		v->current = obj_new();
 		obj_set_str(v->doc, "session", format_id(v->id).s);
+		obj_set_str(v->doc, "protocol", stock_info[l->cfg->protocol].name);
 		l->visits = v;
 	}
 	reply_copy_ends(v->doc, record);
@@ -96,10 +98,11 @@ static void on_opened(struct listener *l, struct json_object *record)
 	struct visit *v = get_visit(l, record);
 	struct json_object *local = obj_get(v->doc, "local"), *peer = obj_get(v->doc, "peer");
 
+	exchange_answer(&l->exchange, l->cfg, record);
 	if (!l->json)
 		printf("%s  %s (%s) connected on %s/%" PRIu64 "\n", format_id(v->id).s,
-		       obj_str(peer, "host"), obj_str(peer, "address"), obj_str(local, "device"),
-		       obj_u64(local, "ib_port"));
+		       stock_of(l->cfg) ? stock_of(l->cfg)->name : obj_str(peer, "host"),
+		       obj_str(peer, "address"), obj_str(local, "device"), obj_u64(local, "ib_port"));
 }
 
 static void report_interval(struct listener *l, struct visit *v, struct json_object *row,
@@ -123,6 +126,7 @@ static void on_result(struct listener *l, struct json_object *record)
 		report_interval(l, v, row, meter_read(&v->meter, obj_get(record, "result"), 0));
 	row_name_case(row, l->module.caps);
 	row_finish(row, record, false);
+	stock_explain(l->cfg, obj_get(row, "error"), row);
 	obj_copy(row, v->current, "intervals");
 	json_object_object_del(v->current, "intervals");
 	v->meter = (struct meter){};
@@ -169,13 +173,32 @@ static void on_closed(struct listener *l, struct json_object *record)
 	l->idle_since = now_ns();
 }
 
+static void print_refusal(struct listener *l, const char *address, struct json_object *error)
+{
+	fprintf(l->json ? stderr : stdout, "refused %s: %s: %s\n", address, obj_str(error, "code"),
+		obj_str(error, "message"));
+}
+
 static void on_refused(struct listener *l, struct json_object *record)
 {
-	struct json_object *error = obj_get(record, "error");
+	print_refusal(l, obj_str(obj_get(record, "peer"), "address"), obj_get(record, "error"));
+}
 
-	fprintf(l->json ? stderr : stdout, "refused %s: %s: %s\n",
-		obj_str(obj_get(record, "peer"), "address"), obj_str(error, "code"),
-		obj_str(error, "message"));
+/* A pingpong's client comes over TCP. A caller that is none does not use up the listener. */
+static void take_caller(struct listener *l)
+{
+	struct exchange *x = &l->exchange;
+	struct json_object *error;
+
+	if (exchange_accept(x, l->cfg, &error)) {
+		doc_fail(l->doc, exchange_admit(x, l->cfg, &l->module, l->id));
+		if (obj_get(l->doc, "error"))
+			stop_listening(l);
+	} else if (error) {
+		print_refusal(l, address_text(&x->peer).s, error);
+		json_object_put(error);
+	}
+	l->module.nl.also = x->door;
 }
 
 /* To be stopped is how a listener is meant to end, unless it owes a verdict. */
@@ -261,6 +284,7 @@ static void serve(struct listener *l)
 			break;
 		}
 		stop_if_idle(l);
+		take_caller(l);
 		if (l->cfg->interval_ns && l->visits) {
 			take_intervals(l);
 			wait = METER_SAMPLE_NS;
@@ -292,6 +316,7 @@ static void listener_started(struct listener *l, const struct address *local,
 
 	obj_copy(doc, reply, "id");
 	obj_copy(doc, reply, "port");
+	obj_set_str(doc, "protocol", stock_info[l->cfg->protocol].name);
 	doc_describe_host(doc);
 	if (local->len)
 		obj_set_str(obj_child(doc, "local"), "address", address_text(local).s);
@@ -333,7 +358,9 @@ int listen_command(const struct config *cfg)
 	struct json_object *error, *reply = NULL;
 	struct address local = {};
 
-	error = module_open_to_run(&l.module, cfg) ?: device_address(cfg, NULL, &local) ?:
+	l.exchange = (struct exchange)EXCHANGE_INIT;
+	error = module_open_to_run(&l.module, cfg) ?: exchange_address(cfg, NULL, &local) ?:
+		exchange_listen(&l.exchange, cfg, &local) ?:
 		module_listen(&l.module, cfg, &local, &reply);
 	doc_fail(l.doc, error);
 	if (!error) {
@@ -342,6 +369,7 @@ int listen_command(const struct config *cfg)
 		serve(&l);
 	}
 	json_object_put(reply);
+	exchange_close(&l.exchange);
 	module_close(&l.module);
 	return listener_stopped(&l, !error);
 }

@@ -11,6 +11,7 @@
 #include "catalog.h"
 #include "device.h"
 #include "module.h"
+#include "stock.h"
 
 /* Room for the longest CPU list and everything else, so that no nla_put() can fail. */
 #define REQUEST_SIZE (MAX_CPUS * sizeof(uint32_t) + 4096)
@@ -141,6 +142,10 @@ struct json_object *module_open_to_run(struct module *m, const struct config *cf
 
 	if (error)
 		return error;
+	if (stock_of(cfg) && !(obj_u64(m->caps, "protocols") & BIT(cfg->protocol)))
+		return error_new("setup", "module-version",
+				 "the loaded module lacks --peer %s; reload it after an upgrade",
+				 stock_of(cfg)->name);
 	if (!may_administer())
 		return no_permission();
 	return device_check(cfg) ?: check_cpus(&cfg->cpus);
@@ -156,6 +161,28 @@ void module_close(struct module *m)
 static struct nlattr *nest_start(struct nl_msg *msg, int type)
 {
 	return must(nla_nest_start(msg, type | NLA_F_NESTED));
+}
+
+static void put_params(struct nl_msg *msg, struct params params)
+{
+	struct nlattr *nest = nest_start(msg, RKT_A_PARAMS);
+
+	for (int i = RKT_PARAM_TEST; i < __RKT_PARAM_MAX; i++)
+		if (params.v[i])
+			nla_put_u64(msg, i, params.v[i]);
+	nla_nest_end(msg, nest);
+}
+
+/* Where a QP that is connected by hand is to be. */
+static void put_own_qp(struct nl_msg *msg, const struct exchange *x)
+{
+	struct nlattr *nest = nest_start(msg, RKT_A_LOCAL);
+
+	nla_put_string(msg, RKT_END_DEVICE, x->choice.device.s);
+	nla_put_u32(msg, RKT_END_IB_PORT, x->choice.port);
+	nla_put_u32(msg, RKT_END_GID_INDEX, x->choice.index);
+	nla_put(msg, RKT_END_ADDR, (int)x->local.len, x->local.bytes);
+	nla_nest_end(msg, nest);
 }
 
 /* What LISTEN and CONNECT have in common. */
@@ -175,6 +202,8 @@ static void put_end(struct nl_msg *msg, const struct config *cfg, const struct a
 		nla_put(msg, RKT_A_TOKEN, (int)cfg->token_len, cfg->token);
 	if (cfg->cpus.count)
 		nla_put(msg, RKT_A_CPUS, (int)(cfg->cpus.count * sizeof(uint32_t)), cfg->cpus.cpu);
+	if (stock_of(cfg))
+		put_params(msg, stock_params(cfg));
 }
 
 static void put_limits(struct nl_msg *msg, const struct config *cfg)
@@ -204,6 +233,8 @@ struct json_object *module_listen(struct module *m, const struct config *cfg,
 
 	put_end(msg, cfg, local, local->scope);
 	put_limits(msg, cfg);
+	if (stock_of(cfg))
+		nla_put_u32(msg, RKT_A_TIMEOUT_MS, cfg->timeout_ns / NSEC_PER_MSEC);
 	if (given(cfg, OPT_ONCE))
 		nla_put_flag(msg, RKT_A_ONCE);
 	return call(m, msg, doing.s, reply);
@@ -211,7 +242,7 @@ struct json_object *module_listen(struct module *m, const struct config *cfg,
 
 struct json_object *module_connect(struct module *m, const struct config *cfg,
 				   const struct address *local, const struct address *peer,
-				   uint32_t *id)
+				   const struct exchange *x, uint32_t *id)
 {
 	struct nl_msg *msg = request(RKT_CMD_CONNECT, 0);
 	struct json_object *error, *reply;
@@ -221,6 +252,8 @@ struct json_object *module_connect(struct module *m, const struct config *cfg,
 	nla_put_u32(msg, RKT_A_TIMEOUT_MS, cfg->timeout_ns / NSEC_PER_MSEC);
 	if (given(cfg, OPT_TOS))
 		nla_put_u8(msg, RKT_A_TOS, cfg->tos);
+	if (stock_is(cfg, STOCK_BY_HAND))
+		put_own_qp(msg, x);
 	error = call(m, msg, "connect", &reply);
 	*id = reply_id(reply);
 	json_object_put(reply);
@@ -230,13 +263,27 @@ struct json_object *module_connect(struct module *m, const struct config *cfg,
 struct json_object *module_start(struct module *m, uint32_t id, const struct params *params)
 {
 	struct nl_msg *msg = request(RKT_CMD_START, id);
-	struct nlattr *nest = nest_start(msg, RKT_A_PARAMS);
 
-	for (int i = RKT_PARAM_TEST; i < __RKT_PARAM_MAX; i++)
-		if (params->v[i])
-			nla_put_u64(msg, i, params->v[i]);
-	nla_nest_end(msg, nest);
+	put_params(msg, *params);
 	return call(m, msg, format("start %s", test_name(params->v[RKT_PARAM_TEST]).s).s, NULL);
+}
+
+struct json_object *module_meet(struct module *m, uint32_t id, const struct exchange *x,
+				bool listener)
+{
+	struct nl_msg *msg = request(RKT_CMD_MEET, id);
+	struct nlattr *nest;
+
+	if (listener)
+		put_own_qp(msg, x);
+	nest = nest_start(msg, RKT_A_PEER);
+	nla_put(msg, RKT_END_ADDR, (int)x->peer.len, x->peer.bytes);
+	nla_put(msg, RKT_END_GID, GID_LEN, x->theirs.gid);
+	nla_put_u32(msg, RKT_END_LID, x->theirs.lid);
+	nla_put_u32(msg, RKT_END_QPN, x->theirs.qpn);
+	nla_put_u32(msg, RKT_END_PSN, x->theirs.psn);
+	nla_nest_end(msg, nest);
+	return call(m, msg, "pass on the peer's QP address", NULL);
 }
 
 struct json_object *module_goodbye(struct module *m, uint32_t id, struct json_object *verdict)

@@ -5,6 +5,7 @@
 
 #include "address.h"
 #include "decode.h"
+#include "exchange.h"
 #include "netlink.h"
 #include "row.h"
 
@@ -28,8 +29,10 @@ struct json_object *module_listen(struct module *m, const struct config *cfg,
 				  const struct address *local, struct json_object **reply);
 struct json_object *module_connect(struct module *m, const struct config *cfg,
 				   const struct address *local, const struct address *peer,
-				   uint32_t *id);
+				   const struct exchange *x, uint32_t *id);
 struct json_object *module_start(struct module *m, uint32_t id, const struct params *params);
+struct json_object *module_meet(struct module *m, uint32_t id, const struct exchange *x,
+				bool listener);
 /* @verdict is the client's own error, or NULL. */
 struct json_object *module_goodbye(struct module *m, uint32_t id, struct json_object *verdict);
 /* An @id of 0 stops everything. */

@@ -40,7 +40,7 @@ static void tune_socket(int fd)
 
 int netlink_open(struct netlink *nl)
 {
-	*nl = (struct netlink){ .sock = must(nl_socket_alloc()) };
+	*nl = (struct netlink){ .sock = must(nl_socket_alloc()), .also = -1 };
 	errno = 0;
 	if (genl_connect(nl->sock))
 		return errno ? -errno : -EPROTO;
@@ -60,9 +60,9 @@ void netlink_close(struct netlink *nl)
 
 static void poll_socket(struct netlink *nl, uint64_t timeout_ns)
 {
-	struct pollfd fd = { .fd = nl_socket_get_fd(nl->sock), .events = POLLIN };
+	struct pollfd fds[] = { { nl_socket_get_fd(nl->sock), POLLIN, 0 }, { nl->also, POLLIN, 0 } };
 
-	poll(&fd, 1, (int)((timeout_ns + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC));
+	poll(fds, ARRAY_SIZE(fds), (int)((timeout_ns + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC));
 }
 
 /* An acknowledgment, or the end of a dump: a status, then perhaps an explanation. */

@@ -10,6 +10,7 @@
 struct netlink {
 	struct nl_sock *sock;
 	int family;
+	int also;		/* another descriptor whose input ends a wait, or -1 */
 	bool woken;		/* an event came since the last netlink_wait() */
 };
 

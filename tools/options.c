@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "options.h"
+#include "stock.h"
 
 #define M_LISTEN	BIT(MODE_LISTEN)
 #define M_CLIENT	BIT(MODE_CLIENT)
@@ -38,6 +39,11 @@ const struct option_info option_info[OPT_COUNT] = {
 		M_RUN | M_PROBE, 0, RANGE(COUNT, ib_port, 1, UINT16_MAX) },
 	[OPT_TOS] = { "tos", 'T', "N", "type of service, 0 to 255",
 		M_TEST | M_PROBE, 0, RANGE(COUNT, tos, 0, UINT8_MAX) },
+
+	[OPT_PEER] = { "peer", 0, "TOOL", "speak TOOL's protocol, with its defaults",
+		M_LISTEN | M_CLIENT, 0, FIELD(STOCK, protocol), .section = "Other tools" },
+	[OPT_GID_INDEX] = { "gid-index", 'x', "N", "ibv_*_pingpong: this GID, not the route's",
+		M_LISTEN | M_CLIENT, 0, RANGE(COUNT, gid_index, 0, UINT8_MAX) },
 
 	[OPT_TRANSPORT] = { "transport", 'c', NULL, "type of queue pair (rc)",
 		M_TEST, 0, ONE_OF(native_transport_names, transport), .section = "What" },
@@ -197,6 +203,8 @@ static const char *parse_value(struct config *cfg, const struct option_info *opt
 		return parse_endpoint(value, field);
 	case VALUE_CPUS:
 		return parse_cpus(value, field);
+	case VALUE_STOCK:
+		return stock_find(value, field);
 	default:
 		*(const char **)field = value;
 		return NULL;
@@ -283,6 +291,8 @@ void print_help(FILE *out)
 		print_option(&option_info[id], out);
 	fputs("\n"
 	      "PEER is a name, an address, HOST:PORT, [IPV6]:PORT or fe80::1%eth0.\n"
+	      "TOOL is rping, krping, ucmatose, udaddy, rdma_server, rdma_client,\n"
+	      "ibv_rc_pingpong, ibv_uc_pingpong or ibv_ud_pingpong.\n"
 	      "SIZE is like 4096 or 64K, TIME like 10, 500ms or 2m, RATE like 90Gb/s or 11GB/s.\n"
 	      "Exit status: 0 passed, 1 failed, 2 usage, 3 cannot run here, 4 all skipped,\n"
 	      "128+n after signal n. See rdmactl(8).\n", out);

@@ -19,6 +19,7 @@ enum value_type {
 	VALUE_STRING,
 	VALUE_ADDRESS,
 	VALUE_CPUS,
+	VALUE_STOCK,		/* a stock program's name */
 };
 
 struct option_info {

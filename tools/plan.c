@@ -5,6 +5,7 @@
 
 #include "options.h"
 #include "plan.h"
+#include "stock.h"
 
 #define DEFAULT_ITERS		1000
 #define DEFAULT_READ_PERCENT	50
@@ -136,6 +137,10 @@ struct json_object *plan_make(const struct config *cfg, struct json_object *caps
 	struct json_object *cases = obj_get(caps, "cases"), *error = NULL;
 
 	*plan = (struct plan){};
+	if (stock_of(cfg)) {
+		add_step(plan, (struct step){ .test = RKT_TEST_PING });
+		return NULL;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(default_check) && !cfg->nr_tests; i++) {
 		const struct step *step = &default_check[i];
 
@@ -173,7 +178,7 @@ struct sizes plan_sizes(const struct config *cfg, const struct step *step, struc
 	bool ping = step->test == RKT_TEST_PING, ud = step->transport == RKT_TRANSPORT_UD;
 	uint64_t size = test_info[step->test].size;
 
-	if (applies(cfg, OPT_SIZE, step))
+	if (applies(cfg, OPT_SIZE, step) || stock_of(cfg))
 		return (struct sizes){ cfg->size, cfg->size };
 	if (applies(cfg, OPT_ALL_SIZES, step) || (ping && !cfg->nr_tests)) {
 		size = common_limit(doc, "max_size", ping ? PING_SWEEP_MAX : SWEEP_MAX);
@@ -252,6 +257,8 @@ struct params plan_params(const struct config *cfg, const struct step *step, uin
 	uint64_t depth = test_info[step->test].depth;
 	uint64_t *v = params.v;
 
+	if (stock_of(cfg))
+		return stock_params(cfg);
 	choose_length(cfg, step, v);
 	for (size_t i = 0; i < ARRAY_SIZE(flag_options); i++)
 		if (applies(cfg, flag_options[i].option, step))
@@ -285,6 +292,8 @@ const char *plan_skip(const struct config *cfg, const struct step *step,
 {
 	bool known = !(params->v[RKT_PARAM_FLAGS] & ~obj_u64(caps, "flags"));
 
+	if (stock_of(cfg))
+		return NULL;
 	for (int i = RKT_PARAM_TEST; i < __RKT_PARAM_MAX; i++)
 		known &= !params->v[i] || (obj_u64(caps, "params") & BIT(i));
 	if (!(obj_u64(caps, "tests") & BIT(step->test)))
@@ -302,7 +311,7 @@ uint64_t plan_judged(const struct config *cfg)
 {
 	uint64_t measuring = config_tests(cfg) & (T_LAT | T_BW);
 
-	return cfg->nr_tests || !measuring ? UINT64_MAX : measuring;
+	return cfg->nr_tests || !measuring || stock_of(cfg) ? UINT64_MAX : measuring;
 }
 
 enum plan_next plan_after(const struct config *cfg, struct json_object *row)

@@ -5,6 +5,7 @@
 #include "catalog.h"
 #include "row.h"
 #include "stats.h"
+#include "stock.h"
 
 static const struct {
 	uint32_t flag;
@@ -62,6 +63,8 @@ struct json_object *row_new(const struct params *params)
 
 	obj_set_str(row, "test", test_name(v[RKT_PARAM_TEST]).s);
 	obj_set_str(row, "transport", name_of(&transport_names, v[RKT_PARAM_TRANSPORT]).s);
+	if (v[RKT_PARAM_PROTOCOL])
+		obj_set_str(row, "protocol", stock_name(v[RKT_PARAM_PROTOCOL]).s);
 	if (test & T_VERBS) {
 		obj_set_u64(row, "case_id", v[RKT_PARAM_CASE]);
 		return row;

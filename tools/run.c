@@ -75,7 +75,7 @@ static void run_test_done(void *ctx, struct json_object *doc, size_t first)
 	if (!run->text)
 		return;
 	progress_clear();
-	if (sweep || !run->cfg->nr_tests)
+	if (sweep || !(run->cfg->nr_tests || run->cfg->protocol))
 		text_rows_in_brief(rows, first, stdout);
 	else
 		text_row_in_full(array_at(rows, first), stdout);

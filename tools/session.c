@@ -7,6 +7,7 @@
 #include "device.h"
 #include "session.h"
 #include "signals.h"
+#include "stock.h"
 
 #define RETRY_NS	(200 * NSEC_PER_MSEC)
 #define SELF_TOKEN	16
@@ -87,7 +88,7 @@ static struct json_object *start_connecting(struct session *s, const struct addr
 	obj_set(s->doc, "local", obj_new());
 	obj_set(s->doc, "peer", obj_new());
 	obj_set_str(obj_get(s->doc, "peer"), "address", address_text(peer).s);
-	error = device_address(&s->cfg, peer, &local);
+	error = exchange_address(&s->cfg, peer, &local);
 	if (!error && address_is_link_local(peer) && !peer->scope && !local.scope)
 		error = error_usage("PEER '%s': a link-local address needs %%INTERFACE, or -d",
 				    s->cfg.peer.host);
@@ -98,7 +99,21 @@ static struct json_object *start_connecting(struct session *s, const struct addr
 	if (s->connecting)
 		s->connecting(s->ctx, s->doc);
 	s->connecting = NULL;
-	return module_connect(&s->module, &s->cfg, &local, peer, &s->id);
+	return exchange_dial(&s->exchange, &s->cfg, &local, peer) ?:
+	       module_connect(&s->module, &s->cfg, &local, peer, &s->exchange, &s->id);
+}
+
+/* If the exchange fails, that is what ended the session. */
+static void swap_addresses(struct session *s, struct json_object *prepared)
+{
+	struct json_object *error = exchange_ask(&s->exchange, &s->cfg, &s->module, prepared);
+
+	if (!error)
+		return;
+	session_stop(s);
+	while (s->id)
+		json_object_put(session_next(s, POLL_NS));
+	session_ended(s, error);
 }
 
 /* One attempt. Returns its failure, and leaves in the document what it learnt. */
@@ -111,7 +126,10 @@ static struct json_object *connect_to(struct session *s, const struct address *p
 	while ((reply = session_next(s, POLL_NS))) {
 		bool opened = obj_is(reply, "record", "opened");
 
+		if (obj_is(reply, "record", "prepared"))
+			swap_addresses(s, reply);
 		if (opened) {
+			exchange_confirm(&s->exchange, reply);
 			obj_set_str(s->doc, "session", format_id(s->id).s);
 			reply_copy_ends(s->doc, reply);
 			obj_copy(s->doc, reply, "limits");
@@ -222,12 +240,16 @@ bool session_open(struct session *s)
 	struct address_list peers = {};
 	struct json_object *error;
 
+	s->exchange = (struct exchange)EXCHANGE_INIT;
 	if (s->cfg.mode == MODE_SELF)
 		error = listen_for_self(s, &peers);
 	else
 		error = address_resolve(s->cfg.peer.host, ADDRESS_PEER, &peers);
 	if (!error)
 		error = connect_patiently(s, &peers);
+	exchange_close(&s->exchange);
+	stock_explain(&s->cfg, error, NULL);
+	stock_suggest(&s->cfg, error);
 	doc_fail(s->doc, error);
 	return !error;
 }

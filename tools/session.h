@@ -8,6 +8,7 @@
 struct session {
 	struct config cfg;		/* a shallow copy; --self sets port and token */
 	struct module module;
+	struct exchange exchange;
 	struct json_object *doc;
 	void (*connecting)(void *ctx, struct json_object *doc);	/* NULL once called */
 	void *ctx;

@@ -35,8 +35,9 @@ void text_ends(struct json_object *doc, FILE *out)
 
 		table_add(table, (struct text[]){
 			format("%s", sides[i]),
-			format("%s", obj_str(end, "host")),
-			device_text(end),
+			/* A stock peer does not introduce itself. */
+			format("%s", obj_get(end, "host") ? obj_str(end, "host") : obj_str(doc, "protocol")),
+			obj_get(end, "device") ? device_text(end) : format("-"),
 			format("%s", obj_str(end, "address")),
 			format("%s", obj_str(end, "gid_type")),
 			labelled("GID", end, "gid_index"),

@@ -16,6 +16,10 @@ _rdmactl_value()
 	--atomic) _rdmactl_offer -W 'fetch-add cmp-swap' ;;
 	--profile) _rdmactl_offer -W 'nvme nfs iser smb' ;;
 	--cq) _rdmactl_offer -W 'pool private' ;;
+	--peer)
+		_rdmactl_offer -W 'rping krping ucmatose udaddy rdma_server rdma_client
+			ibv_rc_pingpong ibv_uc_pingpong ibv_ud_pingpong'
+		;;
 	-d|--device)
 		_rdmactl_offer -G '/sys/class/infiniband/*'
 		_rdmactl_offer -W "${COMPREPLY[*]##*/}"
@@ -24,9 +28,9 @@ _rdmactl_value()
 		compopt -o filenames 2>/dev/null
 		_rdmactl_offer -f
 		;;
-	-[piTsnDqtlQI]|--port|--bind|--ib-port|--tos|--size|--iters|--duration|--queues|\
+	-[piTsnDqtlQIx]|--port|--bind|--ib-port|--tos|--size|--iters|--duration|--queues|\
 	--depth|--post-list|--cq-mod|--inline|--cpus|--read-percent|--capsule|--case|\
-	--timeout|--wait|--max-*|--min-bw|--interval)
+	--timeout|--wait|--max-*|--min-bw|--interval|--gid-index)
 		COMPREPLY=()
 		;;
 	*) return 1 ;;
@@ -46,7 +50,7 @@ _rdmactl_options()
 			--read-percent --scatter --capsule --local-inv --lazy-inv --srq --cq
 			--case --provoke --tap --wait --max-loss --min-bw --max-p99 --once
 			--forever --max-clients --max-memory --max-queues --max-duration
-			--interval --histogram"
+			--interval --histogram --peer --gid-index"
 		;;
 	doctor) options+=" $common --facts --peer-facts" ;;
 	esac

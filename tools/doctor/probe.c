@@ -73,7 +73,8 @@ static const char *try(const struct search *s, enum rkt_transport transport, uin
 	struct json_object *doc, *error;
 	const char *outcome = "refused";
 
-	if (!has_time(s, 2 * PROBE_NS))
+	/* A stock server takes no probes, and one would use it up. */
+	if (s->w->cfg->protocol || !has_time(s, 2 * PROBE_NS))
 		return NULL;
 	doc = probe_run(s->w, what, NULL);
 	error = obj_get(doc, "error");

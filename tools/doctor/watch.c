@@ -188,11 +188,19 @@ static void find(struct watch *w, struct json_object *doc, struct json_object *t
 	json_object_put(facts);
 }
 
+/* A stock program has no facts to give. Once it has answered, the error has the advice. */
+static bool stock_peer_answered(const struct watch *w, struct json_object *error)
+{
+	return w->cfg->protocol && error &&
+	       (w->opened || obj_is(error, "side", "peer") || obj_is(error, "code", "no-listener"));
+}
+
 void watch_finish(struct watch *w, struct json_object *doc)
 {
 	struct json_object *error = obj_get(doc, "error"), *trial;
 
-	if (obj_is(error, "code", "usage") || obj_get(doc, "signal")) {
+	if (obj_is(error, "code", "usage") || obj_get(doc, "signal") ||
+	    stock_peer_answered(w, error)) {
 		watch_free(w);
 		return;
 	}
