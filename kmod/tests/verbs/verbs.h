@@ -33,7 +33,7 @@
 #define RKT_VERBS_DEPTH		16
 
 /* For what a device does by itself, without a word from the peer. */
-#define RKT_VERBS_GRACE_MS	1000
+#define RKT_VERBS_GRACE_MS	500
 
 struct rkt_verbs;
 
@@ -107,8 +107,10 @@ extern const struct rkt_case rkt_send_cases[], rkt_rdma_cases[], rkt_key_cases[]
 	rkt_flush_cases[];
 
 /* verdict.c */
-__printf(2, 3) void rkt_verbs_saw(struct rkt_verbs *v, const char *fmt, ...);
-__printf(2, 3) void rkt_verbs_deviate(struct rkt_verbs *v, const char *fmt, ...);
+#define rkt_verbs_saw(v, ...)		rkt_verbs_note(v, false, __VA_ARGS__)
+#define rkt_verbs_deviate(v, ...)	rkt_verbs_note(v, true, __VA_ARGS__)
+
+__printf(3, 4) void rkt_verbs_note(struct rkt_verbs *v, bool deviation, const char *fmt, ...);
 void rkt_verbs_quit(struct rkt_verbs *v);
 void rkt_verbs_meet(struct rkt_verbs *v);
 int rkt_verbs_conclude(struct rkt_verbs *v);

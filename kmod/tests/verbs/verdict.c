@@ -2,15 +2,15 @@
 /* Keeping the two ends of a case in step, and bringing together what they saw. */
 #include "verbs.h"
 
-static void rkt_verbs_append(char *text, size_t size, const char *separator, const char *more)
+static void rkt_verbs_append(char *text, size_t size, const char *more)
 {
 	size_t len = strlen(text);
 
-	snprintf(text + len, size - len, "%s%s", len ? separator : "", more);
+	snprintf(text + len, size - len, "%s%s", len ? ", " : "", more);
 }
 
-/* Keys and addresses stay out of these texts. */
-void rkt_verbs_saw(struct rkt_verbs *v, const char *fmt, ...)
+/* Keys and addresses stay out of these texts. After a deviation the case goes on. */
+void rkt_verbs_note(struct rkt_verbs *v, bool deviation, const char *fmt, ...)
 {
 	char text[sizeof(v->mine.seen)];
 	va_list args;
@@ -20,22 +20,9 @@ void rkt_verbs_saw(struct rkt_verbs *v, const char *fmt, ...)
 	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
-	rkt_verbs_append(v->mine.seen, sizeof(v->mine.seen), ", ", text);
-}
-
-/* The case goes on, to see what else is wrong. */
-void rkt_verbs_deviate(struct rkt_verbs *v, const char *fmt, ...)
-{
-	char text[sizeof(v->mine.deviation)];
-	va_list args;
-
-	if (v->over)
-		return;
-	va_start(args, fmt);
-	vsnprintf(text, sizeof(text), fmt, args);
-	va_end(args);
-	rkt_verbs_append(v->mine.seen, sizeof(v->mine.seen), ", ", text);
-	rkt_verbs_append(v->mine.deviation, sizeof(v->mine.deviation), ", ", text);
+	rkt_verbs_append(v->mine.seen, sizeof(v->mine.seen), text);
+	if (deviation)
+		rkt_verbs_append(v->mine.deviation, sizeof(v->mine.deviation), text);
 }
 
 /* After a deviation: end the case at both ends. */
