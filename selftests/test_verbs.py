@@ -51,6 +51,14 @@ SKIPS = {
     },
 }
 
+# All cases take over a minute on the debug kernel, so there each driver gets some of each kind.
+SAMPLE = {
+    "rxe": "send-inline write-immediate fetch-add max-send-sge max-mr-pages ud-wrong-qkey "
+    "write-stale-rkey access-error-event recv-too-short rnr-exhausted flush-order drain",
+    "siw": "send-order completion-order send-invalidate max-recv-sge max-reads read-past-end "
+    "write-after-send-inv no-receive send-stale-lkey reg-valid-mr post-after-error",
+}
+
 
 def documented():
     """The manual's cases, in order: name -> (id, whether it provokes an error)."""
@@ -75,17 +83,22 @@ def surprise(lab, row):
     return f"{row['case']}: {row['status']} ({said}), listed as {deviation or reason or 'a pass'}"
 
 
+def run_as_listed(lab, options):
+    report = lab.run(f"verbs {options}", status=None, timeout=60)
+    surprises = [found for row in report["results"] if (found := surprise(lab, row))]
+    assert not surprises, "\n".join(surprises)
+    return report
+
+
 def verdicts(document):
     return [(row["case"], row["status"], row.get("observed")) for row in document["results"]]
 
 
-@test()
+@test(on="6.1 6.12")
 def every_case_passes_or_deviates_as_listed(lab):
     listener = lab.listen()
-    report = lab.run("verbs --provoke", status=None, timeout=60)
+    report = run_as_listed(lab, "--provoke")
     rows = report["results"]
-    surprises = [found for row in rows if (found := surprise(lab, row))]
-    assert not surprises, "\n".join(surprises)
 
     cases = documented()
     assert [(row["case"], row["case_id"]) for row in rows] == [(c, cases[c][0]) for c in cases]
@@ -94,6 +107,14 @@ def every_case_passes_or_deviates_as_listed(lab):
     assert all(row["expected"] for row in rows)
     assert report.process.status == 1 and report["error"]["code"] == "nonconforming"
     assert verdicts(listener.next()) == verdicts(report)
+
+
+@test(on="debug")
+def strict_mode_changes_no_verdict(lab):
+    lab.listen("--no-facts")
+    cases = SAMPLE[lab.driver].split()
+    report = run_as_listed(lab, f"--case {','.join(cases)} --no-facts")
+    assert report["local"]["strict"] and [row["case"] for row in report["results"]] == cases
 
 
 @test(on="6.12-rxe")
