@@ -12,6 +12,7 @@
 
 #define RKT_POLL_BUDGET		32
 #define RKT_SPIN_MS		20
+#define RKT_MAX_POOLED		16384
 #define RKT_WQE_BYTES		256	/* a guess at a driver's share, with the CQE */
 #define RKT_CQE_BYTES		128
 #define RKT_QP_BYTES		16384
@@ -189,6 +190,16 @@ static u32 rkt_queue_cq_size(const struct rkt_queue *q)
 	return q->attr.pooled_cq ? min_t(u32, roundup_pow_of_two(entries), q->dev->max_cqe) : entries;
 }
 
+/* What ib_core adds to its pool is never freed, so peers must not be able to ask for much. */
+static atomic_t rkt_pooled_entries;
+
+static void rkt_queue_leave_pool(struct rkt_queue *q)
+{
+	if (q->attr.pooled_cq)
+		atomic_sub(rkt_queue_cq_size(q), &rkt_pooled_entries);
+	q->attr.pooled_cq = false;
+}
+
 static int rkt_queue_alloc_cq(struct rkt_queue *q)
 {
 	static const enum ib_poll_context contexts[] = {
@@ -201,13 +212,17 @@ static int rkt_queue_alloc_cq(struct rkt_queue *q)
 	u32 vector = q->attr.cpu % max(ib->num_comp_vectors, 1);
 	struct ib_cq *cq;
 
+	if (q->attr.pooled_cq &&
+	    atomic_add_return(rkt_queue_cq_size(q), &rkt_pooled_entries) > RKT_MAX_POOLED)
+		rkt_queue_leave_pool(q);
 	if (q->attr.pooled_cq)
 		cq = ib_cq_pool_get(ib, rkt_queue_cq_size(q), vector, contexts[q->attr.poll]);
 	else
 		cq = ib_alloc_cq(ib, q, rkt_queue_cq_size(q), vector, contexts[q->attr.poll]);
-	if (IS_ERR(cq))
-		return rkt_fail_call(q->actor, PTR_ERR(cq),
-				     q->attr.pooled_cq ? "ib_cq_pool_get" : "ib_alloc_cq");
+	if (IS_ERR(cq)) {
+		rkt_queue_leave_pool(q);
+		return rkt_fail_call(q->actor, PTR_ERR(cq), "getting a CQ");
+	}
 	q->cq = cq;
 	return 0;
 }
@@ -359,6 +374,8 @@ void rkt_queue_close(struct rkt_queue *q)
 		ib_cq_pool_put(q->cq, rkt_queue_cq_size(q));
 	else if (q->cq)
 		ib_free_cq(q->cq);
+	if (q->cq)
+		rkt_queue_leave_pool(q);
 	rkt_hw_close_queue(q);
 	kvfree(q->inbox);
 	kvfree(q->slots);

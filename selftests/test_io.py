@@ -82,7 +82,7 @@ def options_combine(lab):
     lab.listen()
     for options in (
         "-s 1-20K --scatter --capsule 16K --local-inv --srq",
-        "-s 1-20K --scatter --lazy-inv --srq --poll direct",
+        "-s 1-20K --scatter --local-inv --srq --poll direct",
     ):
         row = verified(lab, f"{options} -q 3 -t 5 -n 20", 60)
         assert 60 * 5000 < row["bytes"] < 60 * 15000, row
@@ -155,7 +155,7 @@ def resources(host, kind):
 @test(on="6.12 debug-siw")
 def ends_cleanly_with_io_in_flight(lab):
     listener = lab.listen()
-    report = lab.start_busy("io -s 1-64K --verify --srq --lazy-inv -q 3 -D 5m")
+    report = lab.start_busy("io -s 1-64K --verify --srq --local-inv -q 3 -D 5m")
     # One CQ for the session. The client's queues have theirs from the pool.
     assert (resources(lab.server, "cq"), resources(lab.client, "cq")) == (4, 1)
     report.process.signal(signal.SIGINT)

@@ -23,8 +23,6 @@ static const enum option_id exclusive[][2] = {
 	{ OPT_ITERS, OPT_DURATION },
 	{ OPT_SIZE, OPT_ALL_SIZES },
 	{ OPT_REMOTE_INV, OPT_LOCAL_INV },
-	{ OPT_REMOTE_INV, OPT_LAZY_INV },
-	{ OPT_LOCAL_INV, OPT_LAZY_INV },
 	{ OPT_TAP, OPT_JSON },
 };
 

@@ -94,8 +94,6 @@ const struct option_info option_info[OPT_COUNT] = {
 		M_TEST, RC(IO), RANGE(SIZE, capsule, 0, MAX_CAPSULE) },
 	[OPT_LOCAL_INV] = { "local-inv", 0, NULL, "the client invalidates after each reply",
 		M_TEST, RC(IO), FLAG },
-	[OPT_LAZY_INV] = { "lazy-inv", 0, NULL, "the client invalidates before it registers",
-		M_TEST, RC(IO), FLAG },
 	[OPT_SRQ] = { "srq", 0, NULL, "the server uses a shared receive queue",
 		M_TEST, RC(IO), FLAG },
 	[OPT_CQ] = { "cq", 0, NULL, "take CQs from ib_core's pool, or not",

@@ -33,7 +33,7 @@ static const struct profile {
 			   RKT_POLL_SOFTIRQ, RKT_POLL_WORKQUEUE },
 	[PROFILE_NFS] = { RKT_F_REMOTE_INV | RKT_F_SCATTER, 4 * KIB,
 			  RKT_POLL_WORKQUEUE, RKT_POLL_WORKQUEUE },
-	[PROFILE_ISER] = { RKT_F_LAZY_INV | RKT_F_POOL_CQ, 0,
+	[PROFILE_ISER] = { RKT_F_POOL_CQ, 0,
 			   RKT_POLL_SOFTIRQ, RKT_POLL_WORKQUEUE },
 	[PROFILE_SMB] = { RKT_F_REMOTE_INV, 1364,
 			  RKT_POLL_SOFTIRQ, RKT_POLL_WORKQUEUE },
@@ -49,7 +49,6 @@ static const struct {
 	{ OPT_READ_INV, RKT_F_READ_INV },
 	{ OPT_LOCAL_DMA_KEY, RKT_F_LOCAL_DMA_KEY },
 	{ OPT_SCATTER, RKT_F_SCATTER },
-	{ OPT_LAZY_INV, RKT_F_LAZY_INV },
 	{ OPT_SRQ, RKT_F_SRQ },
 };
 
@@ -231,8 +230,8 @@ static void choose_io_shape(const struct config *cfg, uint64_t *v)
 	const struct profile *profile = &profiles[cfg->profile];
 	uint64_t flags = profile->flags;
 
-	if (given(cfg, OPT_REMOTE_INV) || given(cfg, OPT_LOCAL_INV) || given(cfg, OPT_LAZY_INV))
-		flags &= ~(RKT_F_REMOTE_INV | RKT_F_LAZY_INV);
+	if (given(cfg, OPT_REMOTE_INV) || given(cfg, OPT_LOCAL_INV))
+		flags &= ~RKT_F_REMOTE_INV;
 	if (given(cfg, OPT_CQ))
 		flags = (flags & ~RKT_F_POOL_CQ) | (cfg->cq == CQ_POOL ? RKT_F_POOL_CQ : 0);
 	if (!cfg->nr_tests)

@@ -14,7 +14,6 @@ static const struct {
 	{ RKT_F_VERIFY, "verify" },
 	{ RKT_F_BIDIRECTIONAL, "bidirectional" },
 	{ RKT_F_REMOTE_INV, "remote_inv" },
-	{ RKT_F_LAZY_INV, "lazy_inv" },
 	{ RKT_F_READ_INV, "read_inv" },
 	{ RKT_F_LOCAL_DMA_KEY, "local_dma_key" },
 	{ RKT_F_SRQ, "srq" },

@@ -111,7 +111,7 @@ static int rkt_connect_serve(struct rkt_worker *w)
 		rkt_worker_disconnect(w);
 		ret = rkt_worker_connect(w) ?: rkt_connect_exchange(w, seq);
 	}
-	return ret;
+	return ret == RKT_RELEASED ? rkt_served(w, seq - 1) : ret;
 }
 
 const struct rkt_test_ops rkt_connect = {

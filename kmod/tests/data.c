@@ -132,3 +132,13 @@ void rkt_data_count_verified(struct rkt_worker *w, u64 seq)
 	if (rkt_verifying(w->params) && seq >= w->params->warmup)
 		w->counts.verified += w->params->size;
 }
+
+/* A passive worker that took part in @count operations has been released. Were they all? */
+int rkt_served(struct rkt_worker *w, u64 count)
+{
+	const struct rkt_params *params = w->params;
+
+	if (params->iters ? count == params->warmup + params->iters : count > params->warmup)
+		return 0;
+	return rkt_fail(&w->actor, RKT_CODE_PROTOCOL, "the peer finished after %llu operations", count);
+}

@@ -63,13 +63,6 @@ static const struct rkt_io_end *rkt_io_end(bool server)
 	return server ? &rkt_io_server : &rkt_io_client;
 }
 
-static const char *rkt_io_check(const struct rkt_params *params)
-{
-	if ((params->flags & RKT_F_REMOTE_INV) && (params->flags & RKT_F_LAZY_INV))
-		return "remote and lazy invalidation exclude each other";
-	return NULL;
-}
-
 static const char *rkt_io_plan(const struct rkt_role *role, struct rkt_plan *plan)
 {
 	struct rkt_queue_attr *queue = &plan->queue;
@@ -113,10 +106,9 @@ const struct rkt_test_ops rkt_io = {
 	.transport	= RKT_TRANSPORT_RC,
 	.params		= RKT_P(SIZE) | RKT_P(WARMUP) | RKT_P(DEPTH) | RKT_P(SIZE_MIN) |
 			  RKT_P(READ_PERCENT) | RKT_P(CAPSULE),
-	.flags		= RKT_F_VERIFY | RKT_F_REMOTE_INV | RKT_F_LAZY_INV | RKT_F_SRQ |
-			  RKT_F_POOL_CQ | RKT_F_SCATTER,
+	.flags		= RKT_F_VERIFY | RKT_F_REMOTE_INV | RKT_F_SRQ | RKT_F_POOL_CQ |
+			  RKT_F_SCATTER,
 	.latency	= true,
-	.check		= rkt_io_check,
 	.plan		= rkt_io_plan,
 	.arm		= rkt_io_arm,
 	.drive		= rkt_io_run,

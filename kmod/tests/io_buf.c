@@ -118,7 +118,10 @@ void rkt_io_op_cut(struct rkt_io_op *op, const struct rkt_io_shape *shape)
  */
 int rkt_io_unmappable(struct rkt_worker *w, const struct rkt_io_op *op, int err, const char *call)
 {
-	if (err == -EINVAL && w->dev->ib->dma_device && offset_in_page(op->head | op->len))
+	struct device *dma = w->dev->ib->dma_device;
+	bool bounces = dma && dma_max_mapping_size(dma) != SIZE_MAX;
+
+	if (err == -EINVAL && bounces && offset_in_page(op->head | op->len))
 		return rkt_fail(&w->actor, RKT_CODE_UNSUPPORTED,
 				"%s cannot register parts of pages, as under swiotlb; use whole pages and no --scatter",
 				call);

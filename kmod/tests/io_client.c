@@ -213,7 +213,6 @@ static void rkt_io_prepend_inv(struct ib_send_wr **chain, struct ib_send_wr *wr,
 		.send_flags = *chain ? 0 : IB_SEND_SIGNALED,
 		.ex.invalidate_rkey = mr->rkey,
 	};
-	mr->need_inval = false;
 	rkt_io_prepend(chain, wr);
 }
 
@@ -244,10 +243,7 @@ static int rkt_io_register(struct rkt_worker *w, struct rkt_io_cmd *cmd, struct 
 			  IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE : IB_ACCESS_REMOTE_READ,
 	};
 	rkt_io_prepend(chain, &wrs->reg.wr);
-	if (mr->need_inval)
-		rkt_io_prepend_inv(chain, &wrs->inv, mr);
 	ib_update_fast_reg_key(mr, wrs->reg.key);
-	mr->need_inval = true;
 
 	key->addr = cpu_to_be64(mr->iova);
 	key->rkey = cpu_to_be32(mr->rkey);
@@ -323,7 +319,7 @@ static int rkt_io_submit(struct rkt_worker *w, struct rkt_io_cmd *cmd)
 	return ret;
 }
 
-/* The reply can invalidate only the first key. The rest are done now, or before their next use. */
+/* The reply can invalidate only the first key. The rest die before the pages are unmapped. */
 static int rkt_io_invalidate(struct rkt_worker *w, struct rkt_io_cmd *cmd, const struct ib_wc *wc)
 {
 	bool asked = cmd->registered && (w->params->flags & RKT_F_REMOTE_INV);
@@ -337,10 +333,6 @@ static int rkt_io_invalidate(struct rkt_worker *w, struct rkt_io_cmd *cmd, const
 		return rkt_fail(&w->actor, RKT_CODE_PROTOCOL, "the reply %s",
 				asked ? "did not invalidate the key it answered" :
 					"invalidated a key unasked");
-	if (remote)
-		cmd->mrs[0]->need_inval = false;
-	if (w->params->flags & RKT_F_LAZY_INV)
-		return 0;
 
 	for (i = remote; i < cmd->registered; i++)
 		rkt_io_prepend_inv(&chain, &io->wrs[i].inv, cmd->mrs[i]);

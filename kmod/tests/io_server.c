@@ -14,7 +14,8 @@
 #include "hw.h"
 #include "io.h"
 
-#define RKT_IO_TARGET_SGE	32
+/* A device's longest queue assumes small requests: with more, mlx5 refuses a deep one. */
+#define RKT_IO_TARGET_SGE	7
 /* Beyond this, a device with few SGEs waits for room rather than get a longer queue. */
 #define RKT_IO_TARGET_SQ	1024
 
@@ -292,6 +293,7 @@ static struct rkt_io_job *rkt_io_first_completed(struct rkt_worker *w)
 
 static int rkt_io_server_run(struct rkt_worker *w)
 {
+	struct rkt_io_target *io = w->state;
 	struct rkt_queue *q = &w->queue;
 	struct rkt_io_job *job;
 	struct ib_wc wc;
@@ -311,22 +313,36 @@ static int rkt_io_server_run(struct rkt_worker *w)
 			ret = rkt_await_with(q, rkt_queue_has_recv(q) || rkt_io_first_completed(w) ||
 						rkt_worker_released(w));
 	}
-	return ret;
+	return ret ?: rkt_served(w, io->seq);
 }
 
+/*
+ * A READ that never finished leaves its sink's key valid, and the peer can use
+ * it through any QP of the PD. So only hand the MRs back, for the QP to destroy,
+ * and unmap nothing yet.
+ */
 static void rkt_io_server_disarm(struct rkt_worker *w)
 {
 	struct rkt_io_target *io = w->state;
-	u32 tag;
+	struct rkt_io_job *job;
+	u32 i;
 
-	for (tag = 0; tag < w->params->depth; tag++)
-		rkt_io_unmap(w, &io->jobs[tag]);
+	for (job = io->jobs; job < io->jobs + w->params->depth; job++)
+		for (i = 0; i < job->op.mapped; i++)
+			rdma_rw_ctx_destroy(&job->ctxs[i], w->queue.qp, w->dev->port,
+					    job->op.segments[i].sgl, 0, rkt_io_direction(&job->op));
 }
 
 static void rkt_io_server_release(struct rkt_worker *w)
 {
 	struct rkt_io_target *io = w->state;
+	struct rkt_io_job *job;
+	u32 i;
 
+	for (job = io->jobs; job < io->jobs + w->params->depth; job++)
+		for (i = 0; i < job->op.mapped; i++)
+			ib_dma_unmap_sg(w->dev->ib, job->op.segments[i].sgl,
+					job->op.segments[i].orig_nents, rkt_io_direction(&job->op));
 	kvfree(io->ctxs);
 	rkt_io_store_free(&io->store);
 }

@@ -179,7 +179,7 @@ static int rkt_ping_serve(struct rkt_worker *w)
 		ret = rkt_ping_answer(w, buf, read, seq) ?:
 		      rkt_ping_answer(w, buf, IB_WR_RDMA_WRITE, seq);
 	}
-	return ret;
+	return ret == RKT_RELEASED ? rkt_served(w, seq - 1) : ret;
 }
 
 const struct rkt_test_ops rkt_ping = {

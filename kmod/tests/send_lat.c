@@ -76,7 +76,7 @@ static int rkt_send_lat_serve(struct rkt_worker *w)
 		      rkt_data_received(w, buf, &wc, seq) ?:
 		      rkt_send_lat_post(w, seq) ?:
 		      rkt_post_recv(&w->queue, buf);
-	return ret;
+	return ret == RKT_RELEASED ? rkt_served(w, seq - 1) : ret;
 }
 
 const struct rkt_test_ops rkt_send_lat = {

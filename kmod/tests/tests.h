@@ -34,6 +34,7 @@ int rkt_data_overrun(struct rkt_worker *w, const struct rkt_buf *buf, u64 seq, c
 int rkt_data_check_len(struct rkt_worker *w, u32 len, u32 expected);
 int rkt_data_post_sinks(struct rkt_worker *w, u32 count);
 int rkt_data_received(struct rkt_worker *w, struct rkt_buf *buf, const struct ib_wc *wc, u64 seq);
+int rkt_served(struct rkt_worker *w, u64 count);
 void rkt_data_count_verified(struct rkt_worker *w, u64 seq);
 struct rkt_buf_spec rkt_data_source(const struct rkt_params *params, u32 count);
 struct rkt_buf_spec rkt_data_sink(const struct rkt_params *params, u32 count);

@@ -47,7 +47,7 @@ _rdmactl_options()
 		options+=" $common --self --transport --size --all-sizes --iters --duration
 			--bidirectional --verify --queues --depth --post-list --cq-mod --inline
 			--poll --cpus --remote-inv --read-inv --local-dma-key --atomic --profile
-			--read-percent --scatter --capsule --local-inv --lazy-inv --srq --cq
+			--read-percent --scatter --capsule --local-inv --srq --cq
 			--case --provoke --tap --wait --max-loss --min-bw --max-p99 --once
 			--forever --max-clients --max-memory --max-queues --max-duration
 			--interval --histogram --peer --gid-index"

@@ -326,7 +326,6 @@ enum rkt_param {
 #define RKT_F_SRQ		(1U << 6)	/* io: the server receives on an SRQ */
 #define RKT_F_POOL_CQ		(1U << 7)	/* io: CQs from ib_core's pool, where possible */
 #define RKT_F_SCATTER		(1U << 8)	/* io: scattered pages, unaligned head and tail */
-#define RKT_F_LAZY_INV		(1U << 9)	/* io: LOCAL_INV chained before the next REG_MR */
 
 enum rkt_case_attr {
 	RKT_CASE_UNSPEC,

@@ -161,10 +161,16 @@ static void rkt_reads_requester(struct rkt_verbs *v)
 #define RKT_PROBE		64
 
 /* The list, and as much again for the driver's copy of it. */
+/* A driver allocates and maps a region's page list in one piece, on a peer's say-so. */
+static u32 rkt_pages_count(const struct rkt_dev *dev)
+{
+	return min(dev->max_mr_pages, 4096U);
+}
+
 static const char *rkt_pages_plan(const struct rkt_role *role, struct rkt_plan *plan)
 {
 	if (role->server)
-		plan->state = 2 * role->dev->max_mr_pages * sizeof(struct scatterlist);
+		plan->state = 2 * rkt_pages_count(role->dev) * sizeof(struct scatterlist);
 	return NULL;
 }
 
@@ -201,7 +207,7 @@ static void rkt_pages_grow(struct rkt_verbs *v, u32 pages)
 /* Every page of the region but the last is the buffer's first, so it takes little memory. */
 static void rkt_pages_responder(struct rkt_verbs *v)
 {
-	u32 i, pages = v->w->dev->max_mr_pages;
+	u32 i, pages = rkt_pages_count(v->w->dev);
 	struct rkt_work *bell = rkt_verbs_recv_bell(v);
 	struct scatterlist *sg = v->scratch;
 
@@ -212,7 +218,9 @@ static void rkt_pages_responder(struct rkt_verbs *v)
 		cond_resched();
 	}
 	rkt_verbs_reg_sg(v, sg, pages, pages * PAGE_SIZE, IB_ACCESS_REMOTE_WRITE);
-	rkt_verbs_finish(v);
+	/* If it was not registered, the MR still has its DMA address. */
+	if (!rkt_verbs_finish(v))
+		return;
 	rkt_verbs_saw(v, "%u pages", pages);
 
 	v->mine.addr = v->mem.buf->mr->iova;
@@ -252,7 +260,7 @@ const struct rkt_case rkt_limit_cases[] = {
 		.requester = rkt_reads_requester, .responder = rkt_readable_responder,
 	}, {
 		406, "max-mr-pages",
-		"an MR takes max_fast_reg_page_list_len pages, and WRITEs reach its first and last",
+		"an MR takes max_fast_reg_page_list_len pages (up to 4096), and WRITEs reach its first and last",
 		RKT_CASE_F_MR, .plan = rkt_pages_plan,
 		.requester = rkt_pages_requester, .responder = rkt_pages_responder,
 	},
