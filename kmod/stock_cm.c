@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reaching a stock program through rdma_cm. None of them sends or reads private data. */
+#include <linux/delay.h>
+
 #include "stock.h"
+
+/* siw leaves data unread that comes before its accept is over, and nothing says when that is. */
+#define RKT_ACCEPT_SETTLE_MS	50
 
 /* From the listener's handler, under rkt_lock. Leaves no fault. */
 int rkt_stock_adopt(struct rkt_session *session, struct rdma_cm_id *id,
@@ -79,6 +84,8 @@ static int rkt_stock_dial(struct rkt_worker *w)
 	      rkt_stock_open_queue(w) ?: rkt_conn_connect(conn, w->dev, &param);
 	if (!ret && w->plan->queue.type == IB_QPT_UD)
 		ret = rkt_queue_address(&w->queue, &conn->ah_attr, conn->qpn, conn->qkey);
+	if (!ret && w->dev->iwarp)
+		msleep(RKT_ACCEPT_SETTLE_MS);
 	return ret;
 }
 

@@ -91,17 +91,18 @@ def limits_hold(lab):
     as_server(lab, "rping", "--max-duration 300ms").failed("limit", "--max-duration")
 
 
-@test(on="6.12-rxe debug-rxe")
+@test(on="debug-rxe")
 def device_removal_ends_a_session(lab):
-    for tool, length in ("rping", "-n 1000000"), ("ibv_rc_pingpong", "-n 1000000"):
-        listener = lab.listen(f"--peer {tool} {length}")
-        report = lab.start_busy(f"--peer {tool} {length} --timeout 1m")
+    for tool in "rping", "ibv_rc_pingpong":
+        options = f"--peer {tool} -n 1000000 --timeout 1m"
+        listener = lab.listen(options)
+        report = lab.start_busy(options)
         with lab.remove_device(lab.server), lab.remove_device(lab.client):
             assert verdict(listener)["error"]["code"] == "device-removed"
             report.fails("device-removed", "peer-gone")
 
 
-@test(on="6.12-rxe debug-siw")
+@test(on="debug-siw")
 def a_killed_end_leaves_nothing(lab):
     listener = lab.listen("--peer rping -n 1000000")
     lab.start_busy("--peer rping -D 5m").process.kill()

@@ -97,21 +97,21 @@ void exchange_close(struct exchange *x)
 	close_socket(&x->line);
 }
 
-/* Returns 0 or an errno. */
+/* Returns 0 or -errno. */
 static int await_socket(int fd, short events, uint64_t deadline)
 {
 	struct pollfd p = { .fd = fd, .events = events };
 
 	for (uint64_t now = now_ns(); now < deadline; now = now_ns()) {
 		if (signals_caught())
-			return EINTR;
+			return -EINTR;
 		if (poll(&p, 1, (int)(min_u64(deadline - now, POLL_NS) / NSEC_PER_MSEC) + 1) > 0)
 			return 0;
 	}
-	return ETIMEDOUT;
+	return -ETIMEDOUT;
 }
 
-/* Returns 0 or an errno, which is ECONNRESET at the end of the stream. */
+/* Returns 0 or -errno, which is -ECONNRESET at the end of the stream. */
 static int receive(const struct exchange *x, const struct config *cfg, char *data, size_t len)
 {
 	uint64_t deadline = now_ns() + cfg->timeout_ns;
@@ -121,9 +121,9 @@ static int receive(const struct exchange *x, const struct config *cfg, char *dat
 		ssize_t n = err ? -1 : recv(x->line, data, len, 0);
 
 		if (err || !n)
-			return err ?: ECONNRESET;
+			return err ?: -ECONNRESET;
 		if (n < 0 && errno != EAGAIN)
-			return errno;
+			return -errno;
 		data += n > 0 ? n : 0;
 		len -= n > 0 ? n : 0;
 	}
@@ -147,7 +147,7 @@ static struct json_object *peer_error(const char *code, const char *what)
 static struct json_object *hear_address(struct exchange *x, const struct config *cfg)
 {
 	char record[EXCHANGE_RECORD];
-	int err = receive(x, cfg, record, sizeof(record));
+	int err = -receive(x, cfg, record, sizeof(record));
 
 	if (err == EINTR)
 		return error_new("negotiate", "interrupted", "it was interrupted");
@@ -227,7 +227,7 @@ struct json_object *exchange_dial(struct exchange *x, const struct config *cfg,
 	if (connect(x->line, &to.any, sizeof(to)))
 		err = errno;
 	if (err == EINPROGRESS) {
-		err = await_socket(x->line, POLLOUT, now_ns() + cfg->timeout_ns);
+		err = -await_socket(x->line, POLLOUT, now_ns() + cfg->timeout_ns);
 		if (!err)
 			getsockopt(x->line, SOL_SOCKET, SO_ERROR, &err, &len);
 	}

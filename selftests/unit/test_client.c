@@ -63,7 +63,8 @@ struct json_object *module_listen(struct module *m __maybe_unused,
 struct json_object *module_connect(struct module *m __maybe_unused,
 				   const struct config *cfg __maybe_unused,
 				   const struct address *local __maybe_unused,
-				   const struct address *peer __maybe_unused, uint32_t *id)
+				   const struct address *peer __maybe_unused,
+				   const struct exchange *x __maybe_unused, uint32_t *id)
 {
 	*id = ++script.connects;
 	if (script.connects > script.refusals)
@@ -82,6 +83,13 @@ struct json_object *module_start(struct module *m __maybe_unused, uint32_t id __
 	queue(record);
 	free(record);
 	return NULL;
+}
+
+struct json_object *module_meet(struct module *m __maybe_unused, uint32_t id __maybe_unused,
+				const struct exchange *x __maybe_unused,
+				bool listener __maybe_unused)
+{
+	return error_usage("a native session has no address to pass on");
 }
 
 struct json_object *module_goodbye(struct module *m __maybe_unused, uint32_t id __maybe_unused,

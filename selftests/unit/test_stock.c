@@ -80,7 +80,7 @@ TEST(records_survive_a_round_trip_and_no_damage)
 	}
 }
 
-static char root[] = "/tmp/rdmactl-gids-XXXXXX";
+static struct text root = { "/tmp/rdmactl-gids-XXXXXX" };
 
 /* A RoCE port with v1 and v2 of each GID and a VLAN, and InfiniBand with its first port down. */
 static int make_sysfs(void **state __maybe_unused)
@@ -96,8 +96,8 @@ static int make_sysfs(void **state __maybe_unused)
 	char *command;
 	int status;
 
-	sysfs_root = mkdtemp(root);
-	command = xasprintf("set -e; d=%s" SYSFS_DEVICES "; mkdir -p $d; cd $d\n%s", root, script);
+	sysfs_root = mkdtemp(root.s);
+	command = xasprintf("set -e; d=%s" SYSFS_DEVICES "; mkdir -p $d; cd $d\n%s", root.s, script);
 	status = sysfs_root ? system(command) : -1;
 	free(command);
 	return status;
@@ -105,7 +105,7 @@ static int make_sysfs(void **state __maybe_unused)
 
 static int remove_sysfs(void **state __maybe_unused)
 {
-	return system(format("rm -r %s", root).s);
+	return system(format("rm -r %s", root.s).s);
 }
 
 static struct address ip(const char *text)
