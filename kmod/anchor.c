@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module's ib_client, which knows the devices that may be held. */
 #include <linux/slab.h>
+#include <net/net_namespace.h>
 
 #include "anchor.h"
 
@@ -32,6 +33,8 @@ static bool rkt_anchor_take(struct rkt_anchor *anchor, struct rkt_actor *actor,
 	list_for_each_entry(known, &rkt_known_devices, node) {
 		if (name ? strcmp(name, dev_name(&known->ib->dev)) : known->ib != ib)
 			continue;
+		if (!rdma_dev_access_netns(known->ib, &init_net))
+			break;
 		anchor->actor = actor;
 		anchor->ib = known->ib;
 		list_add(&anchor->node, &rkt_anchors);

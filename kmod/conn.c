@@ -171,10 +171,11 @@ bool rkt_conn_broken(const struct rkt_conn *conn)
 	return READ_ONCE(conn->events) & (BIT(RKT_CONN_FAILED) | BIT(RKT_CONN_REMOVED));
 }
 
-/* Was it a disconnect that broke it? */
+/* Was it an orderly disconnect that broke it? */
 bool rkt_conn_closed(const struct rkt_conn *conn)
 {
-	return rkt_conn_saw(conn, RKT_CONN_FAILED) && conn->error == RDMA_CM_EVENT_DISCONNECTED;
+	return rkt_conn_saw(conn, RKT_CONN_FAILED) && conn->error == RDMA_CM_EVENT_DISCONNECTED &&
+	       !conn->status;
 }
 
 /* Turn what broke @conn into a fault. */

@@ -215,13 +215,17 @@ static int rkt_listener_stock_request(struct rkt_listener *listener, struct rdma
 	if (!session)
 		return rkt_listener_refuse(listener, id, RKT_CODE_BUSY,
 					   "the listener was given --peer and has had its client");
-	if (session->stock->ready < params->queues)
-		return rkt_stock_adopt(session, id, event) ? rkt_listener_no_memory(listener, id) : 0;
-
-	snprintf(text, sizeof(text), "the client makes more connections than the listener's -q of %u",
-		 params->queues);
-	session->obj.stop(&session->obj, RKT_CODE_PROTOCOL, text);
-	return rkt_cm_reject(id, RKT_CODE_PROTOCOL, text);
+	/* A client that is refused one connection gives up, and so fails the run. */
+	if (session->stock->ready == params->queues) {
+		snprintf(text, sizeof(text),
+			 "the client makes more connections than the listener's -q of %u",
+			 params->queues);
+		return rkt_listener_refuse(listener, id, RKT_CODE_PROTOCOL, text);
+	}
+	if (id->device != session->stock->first_ib || id->port_num != session->stock->first_port)
+		return rkt_listener_refuse(listener, id, RKT_CODE_WRONG_DEVICE,
+					   "a connection came in on another port than the client's first");
+	return rkt_stock_adopt(session, id, event) ? rkt_listener_no_memory(listener, id) : 0;
 }
 
 /* Stock clients differ in what they ask for. iWARP does not pass the retry counts on. */

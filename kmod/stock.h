@@ -20,6 +20,8 @@ struct rkt_stock {
 	/* Written under rkt_lock, and published by raising ready. */
 	u32 ready;			/* workers below this index have a peer */
 	struct rkt_end met;		/* of a bare QP */
+	const struct ib_device *first_ib;	/* where the guests came in; not held */
+	u32 first_port;
 	struct rkt_conn *guests[RKT_MAX_QUEUES];	/* a server's requests, until taken */
 };
 

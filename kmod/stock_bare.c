@@ -146,8 +146,8 @@ static int rkt_bare_find_mac(struct rkt_worker *w, const struct ib_gid_attr *gid
 		rdma_get_ll_mac((struct in6_addr *)dgid, mac);
 		return 0;
 	}
-	rdma_gid2ip(&src.sa, &gid->gid);
-	rdma_gid2ip(&dst.sa, dgid);
+	rdma_gid2ip((struct sockaddr *)&src, &gid->gid);
+	rdma_gid2ip((struct sockaddr *)&dst, dgid);
 	if (src.sa.sa_family != dst.sa.sa_family)
 		return rkt_fail(&w->actor, RKT_CODE_PROTOCOL,
 				"the peer's GID is an IPv%d address and GID %u here is not",

@@ -16,6 +16,8 @@ int rkt_stock_adopt(struct rkt_session *session, struct rdma_cm_id *id,
 	stock->guests[stock->ready] = rkt_conn_adopt(&session->actor, id, event);
 	if (!stock->guests[stock->ready])
 		return -ENOMEM;
+	stock->first_ib = id->device;
+	stock->first_port = id->port_num;
 	rkt_stock_raise_ready(session);
 	return 0;
 }

@@ -31,7 +31,10 @@ def counts_that_differ(lab):
 @test(on="6.12-rxe")
 def connections_that_differ(lab):
     as_server(lab, "ucmatose", f"-q 3 {BRIEF}", "-c 2").failed("no-response", "2 of 3", "-c")
-    as_server(lab, "ucmatose", "-q 1", "-c 2").failed("protocol", "more connections")
+    listener = lab.listen(f"--peer ucmatose {BRIEF}")
+    stock = start_stock(lab.client, "ucmatose", "-c 2", lab.server.address)
+    Meeting(verdict(listener), stock).failed(f"{BROKEN} rejected")
+    assert "more connections than the listener's -q of 1" in listener.process.stderr, stock
 
 
 @test(on="6.12-rxe")

@@ -3,6 +3,7 @@
  * Messages to and from a stock program, which says goodbye by disconnecting, if
  * at all. Its queues never poll directly, so waiting is only sleeping.
  */
+#include <linux/dma-mapping.h>
 #include <linux/sizes.h>
 
 #include "crew.h"
@@ -11,11 +12,18 @@
 #define RKT_PEER_SQ		128
 #define RKT_PEER_MAX_BURST	65535
 #define RKT_PEER_LINGER_MS	500U
+#define RKT_PEER_LATE_ACK_MS	100
 
 /* One message of @len to send from. Receives have room to spare, so a wrong size can be named. */
-void rkt_peer_plan(const struct rkt_role *role, struct rkt_plan *plan, u32 len, u32 receives)
+const char *rkt_peer_plan(const struct rkt_role *role, struct rkt_plan *plan, u32 len,
+			  u32 receives)
 {
+	struct device *dma = role->dev->ib->dma_device;
 	bool ud = plan->queue.type == IB_QPT_UD;
+
+	/* A receive must be posted before a registration can be, and UC has none. */
+	if (len > KMALLOC_MAX_SIZE || (dma && len > dma_max_mapping_size(dma)))
+		return "cannot map a message of that size in one piece";
 
 	plan->pools[RKT_POOL_TX] = (struct rkt_buf_spec){
 		.count = 1, .len = len, .dir = DMA_TO_DEVICE, .flags = RKT_BUF_LINEAR,
@@ -28,6 +36,7 @@ void rkt_peer_plan(const struct rkt_role *role, struct rkt_plan *plan, u32 len, 
 	};
 	plan->queue.sq = RKT_PEER_SQ;
 	plan->queue.rq = receives;
+	return NULL;
 }
 
 const char *rkt_peer_check_burst(const struct rkt_params *params)
@@ -42,8 +51,7 @@ const char *rkt_peer_plan_burst(const struct rkt_role *role, struct rkt_plan *pl
 
 	if (receives >= role->dev->max_wr || receives + RKT_PEER_SQ + 2 > role->dev->max_cqe)
 		return "cannot hold a receive for each of that many messages";
-	rkt_peer_plan(role, plan, role->params->size, receives);
-	return NULL;
+	return rkt_peer_plan(role, plan, role->params->size, receives);
 }
 
 /* Post every receive, filled so that a message which never landed cannot look right. */
@@ -94,6 +102,17 @@ static int rkt_peer_take(struct rkt_worker *w, struct rkt_buf **buf, struct ib_w
 	return ret;
 }
 
+/* A disconnect can overtake an acknowledgment, which stopping the queue would flush. */
+static void rkt_peer_await_late_ack(struct rkt_worker *w)
+{
+	unsigned long deadline = rkt_deadline(RKT_PEER_LATE_ACK_MS);
+	struct rkt_queue *q = &w->queue;
+
+	while (!rkt_queue_done(q, q->posted) && !READ_ONCE(q->status) &&
+	       time_before(jiffies, deadline))
+		rkt_actor_sleep(&w->actor, deadline);
+}
+
 /* One look: as rkt_peer_next(), but SILENT at once. */
 static int rkt_peer_look(struct rkt_worker *w, struct rkt_buf **buf, struct ib_wc *wc)
 {
@@ -101,9 +120,11 @@ static int rkt_peer_look(struct rkt_worker *w, struct rkt_buf **buf, struct ib_w
 	/* Sampled first, so that what arrived before the end is seen before it. */
 	bool broken = rkt_conn_broken(q->conn), closed = broken && rkt_conn_closed(q->conn);
 	enum ib_wc_status status;
-	bool flushed;
-	int ret;
+	int event, ret;
+	bool sound;
 
+	if (closed && !q->stopped)
+		rkt_peer_await_late_ack(w);
 	if (broken)
 		rkt_queue_stop(q);
 	/* Pairs with rkt_queue_note_error(). */
@@ -112,11 +133,13 @@ static int rkt_peer_look(struct rkt_worker *w, struct rkt_buf **buf, struct ib_w
 	if (ret || *buf)
 		return ret;
 
-	flushed = status == IB_WC_WR_FLUSH_ERR || (!status && READ_ONCE(q->fatal_event));
-	if (closed && (flushed || !status))
+	/* Nothing has gone wrong that a disconnect does not explain. */
+	event = READ_ONCE(q->fatal_event);
+	sound = (!status || status == IB_WC_WR_FLUSH_ERR) && (!event || event - 1 == IB_EVENT_QP_FATAL);
+	if (sound && closed)
 		return RKT_PEER_CLOSED;
 	/* An iWARP QP flushes before the CM says how its stream ended. */
-	if (!broken && (flushed ? w->dev->iwarp : !status))
+	if (sound && !broken && (w->dev->iwarp || !(status || event)))
 		return RKT_PEER_SILENT;
 	do {
 		ret = rkt_queue_poll(q);
@@ -229,7 +252,7 @@ int rkt_peer_surplus(struct rkt_worker *w)
 			     w->params->iters);
 }
 
-/* All is said. A peer that has it all may disconnect before it acknowledges the last SEND. */
+/* All is said. A peer that has it all may leave the last SEND of several unacknowledged. */
 int rkt_peer_await_close(struct rkt_worker *w)
 {
 	struct rkt_queue *q = &w->queue;
@@ -240,8 +263,11 @@ int rkt_peer_await_close(struct rkt_worker *w)
 	ret = rkt_peer_next(w, w->actor.timeout_ms, &buf, &wc);
 	if (!ret)
 		return rkt_peer_surplus(w);
-	if (ret == RKT_PEER_CLOSED && rkt_queue_done(q, q->posted - 1))
+	if (ret == RKT_PEER_CLOSED && rkt_queue_done(q, q->posted - (q->posted > 1)))
 		return 0;
+	if (ret == RKT_PEER_CLOSED)
+		return rkt_fail(&w->actor, RKT_CODE_PEER_GONE,
+				"the peer disconnected without acknowledging what was sent last");
 	if (ret == RKT_PEER_SILENT && rkt_queue_done(q, q->posted))
 		return rkt_queue_timed_out(q, "disconnect from the peer");
 	return rkt_peer_expected(w, ret, &wc, 0);

@@ -36,7 +36,8 @@ u64 rkt_protocol_caps(void);
 #define RKT_PEER_CLOSED		1
 #define RKT_PEER_SILENT		2
 
-void rkt_peer_plan(const struct rkt_role *role, struct rkt_plan *plan, u32 len, u32 receives);
+const char *rkt_peer_plan(const struct rkt_role *role, struct rkt_plan *plan, u32 len,
+			  u32 receives);
 const char *rkt_peer_plan_burst(const struct rkt_role *role, struct rkt_plan *plan);
 const char *rkt_peer_check_burst(const struct rkt_params *params);
 int rkt_peer_post_poisoned(struct rkt_worker *w);

@@ -14,12 +14,14 @@
 
 static const char *rkt_pingpong_plan(const struct rkt_role *role, struct rkt_plan *plan)
 {
+	const char *lack;
+
 	if (role->params->transport == RKT_TRANSPORT_UC)
 		plan->queue.type = IB_QPT_UC;
 	/* On UD there is room for a few strays as well. */
-	rkt_peer_plan(role, plan, role->params->size, plan->queue.type == IB_QPT_UD ? 16 : 2);
+	lack = rkt_peer_plan(role, plan, role->params->size, plan->queue.type == IB_QPT_UD ? 16 : 2);
 	plan->pools[RKT_POOL_RX].flags = RKT_BUF_LINEAR;
-	return NULL;
+	return lack;
 }
 
 static int rkt_pingpong_arm(struct rkt_worker *w)

@@ -12,9 +12,10 @@ static const char *rkt_hello_check(const struct rkt_params *params)
 
 static const char *rkt_hello_plan(const struct rkt_role *role, struct rkt_plan *plan)
 {
-	rkt_peer_plan(role, plan, RKT_HELLO_LEN, 2);
+	const char *lack = rkt_peer_plan(role, plan, RKT_HELLO_LEN, 2);
+
 	plan->pools[RKT_POOL_RX].flags = RKT_BUF_LINEAR;
-	return NULL;
+	return lack;
 }
 
 static int rkt_hello_recv(struct rkt_worker *w)

@@ -94,11 +94,11 @@ static const char *rkt_rping_plan(const struct rkt_role *role, struct rkt_plan *
 {
 	struct rkt_buf_spec *source = &plan->pools[RKT_RPING_SOURCE];
 	struct rkt_buf_spec *sink = &plan->pools[RKT_RPING_SINK];
+	const char *lack = rkt_peer_plan(role, plan, sizeof(struct rkt_advert), 2);
 
-	rkt_peer_plan(role, plan, sizeof(struct rkt_advert), 2);
 	if (role->server)
 		return (role->params->flags & RKT_F_READ_INV) && !role->dev->read_inv ?
-		       "has no READ_WITH_INV" : NULL;
+		       "has no READ_WITH_INV" : lack;
 
 	*source = rkt_data_source(role->params, 1);
 	source->flags |= RKT_BUF_MANUAL;
@@ -106,7 +106,7 @@ static const char *rkt_rping_plan(const struct rkt_role *role, struct rkt_plan *
 	*sink = rkt_data_sink(role->params, 1);
 	sink->flags |= RKT_BUF_MANUAL;
 	sink->access = IB_ACCESS_REMOTE_WRITE;
-	return NULL;
+	return lack;
 }
 
 static int rkt_rping_advertise(struct rkt_worker *w, struct rkt_buf *buf)

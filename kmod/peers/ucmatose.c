@@ -28,22 +28,24 @@ static int rkt_ucmatose_prepost(struct rkt_worker *w)
 	return ret;
 }
 
+static int rkt_ucmatose_no_more(struct rkt_worker *w)
+{
+	return rkt_queue_has_recv(&w->queue) ? rkt_peer_surplus(w) : 0;
+}
+
 static int rkt_ucmatose_drive(struct rkt_worker *w)
 {
-	int ret;
-
 	rkt_worker_start_clock(w);
-	ret = rkt_peer_recv_burst(w);
-	if (!ret && rkt_queue_has_recv(&w->queue))
-		return rkt_peer_surplus(w);
-	return ret ?: rkt_peer_send_burst(w, NULL) ?: rkt_peer_await_close(w);
+	return rkt_peer_recv_burst(w) ?: rkt_ucmatose_no_more(w) ?:
+	       rkt_peer_send_burst(w, NULL) ?: rkt_peer_await_close(w);
 }
 
 /* Tearing down disconnects, when every queue is done. */
 static int rkt_ucmatose_serve(struct rkt_worker *w)
 {
 	rkt_worker_start_clock(w);
-	return rkt_peer_send_burst(w, NULL) ?: rkt_peer_recv_burst(w);
+	return rkt_peer_send_burst(w, NULL) ?: rkt_peer_recv_burst(w) ?:
+	       rkt_queue_flush(&w->queue) ?: rkt_ucmatose_no_more(w);
 }
 
 const struct rkt_protocol_ops rkt_ucmatose = {

@@ -21,7 +21,7 @@ static int rkt_udaddy_send(struct rkt_worker *w)
 static int rkt_udaddy_drive(struct rkt_worker *w)
 {
 	rkt_worker_start_clock(w);
-	return rkt_udaddy_send(w) ?: rkt_peer_recv_burst(w);
+	return rkt_udaddy_send(w) ?: rkt_peer_recv_burst(w) ?: rkt_queue_flush(&w->queue);
 }
 
 /* A datagram's source can be forged, so on RoCE it must be the host that asked. */
@@ -35,42 +35,48 @@ static bool rkt_udaddy_asked(struct rkt_worker *w, const struct rdma_ah_attr *ah
 	return !memcmp(&asker, &rdma_ah_read_grh(ah)->dgid, sizeof(asker));
 }
 
-/* SIDR tells a server nothing of the client's QP. The first datagram does. */
-static int rkt_udaddy_find_client(struct rkt_worker *w, const struct rkt_buf *buf,
-				  const struct ib_wc *wc)
+/* Address the queue to the sender of this datagram, unless it is a stray. */
+static int rkt_udaddy_consider(struct rkt_worker *w, struct rkt_buf *buf, const struct ib_wc *wc)
 {
 	struct rdma_ah_attr ah;
 	int ret;
 
-	if (!(wc->wc_flags & IB_WC_WITH_IMM) || be32_to_cpu(wc->ex.imm_data) != wc->src_qp)
-		return rkt_fail(&w->actor, RKT_CODE_PROTOCOL,
-				"the first datagram does not name its sender's QP, as udaddy's do");
-	ret = ib_init_ah_attr_from_wc(w->dev->ib, w->dev->port, wc, buf->data, &ah);
-	if (ret)
-		return rkt_fail_call(&w->actor, ret, "ib_init_ah_attr_from_wc");
-
-	if (rkt_udaddy_asked(w, &ah))
-		ret = rkt_queue_address(&w->queue, &ah, wc->src_qp, RDMA_UDP_QKEY);
-	else
-		ret = rkt_fail(&w->actor, RKT_CODE_PROTOCOL,
-			       "the first datagram came from another host than the request");
+	if (!(wc->wc_flags & IB_WC_WITH_IMM) || be32_to_cpu(wc->ex.imm_data) != wc->src_qp ||
+	    ib_init_ah_attr_from_wc(w->dev->ib, w->dev->port, wc, buf->data, &ah))
+		return rkt_post_recv(&w->queue, buf);
+	ret = rkt_udaddy_asked(w, &ah) ? rkt_queue_address(&w->queue, &ah, wc->src_qp, RDMA_UDP_QKEY) :
+					 rkt_post_recv(&w->queue, buf);
 	rdma_destroy_ah_attr(&ah);
 	return ret;
 }
 
-static int rkt_udaddy_serve(struct rkt_worker *w)
+/* SIDR tells a server nothing of the client's QP. The client's first datagram does. */
+static int rkt_udaddy_find_client(struct rkt_worker *w)
 {
+	unsigned long deadline = rkt_deadline(w->actor.timeout_ms);
 	struct rkt_buf *buf;
 	struct ib_wc wc;
 	int ret;
 
-	ret = rkt_peer_recv(w, w->params->size, &buf, &wc);
+	do {
+		ret = rkt_peer_next(w, w->actor.timeout_ms, &buf, &wc) ?:
+		      rkt_udaddy_consider(w, buf, &wc);
+		/* Strays must not stretch the wait for ever. */
+		if (!ret && !w->queue.ah && time_after(jiffies, deadline))
+			ret = RKT_PEER_SILENT;
+	} while (!ret && !w->queue.ah);
+	return rkt_peer_expected(w, ret, &wc, w->params->size);
+}
+
+static int rkt_udaddy_serve(struct rkt_worker *w)
+{
+	int ret = rkt_udaddy_find_client(w);
+
 	if (ret)
 		return ret;
 	rkt_worker_start_clock(w);
 	rkt_worker_count(w, 1, w->params->size);
-	ret = rkt_udaddy_find_client(w, buf, &wc) ?: rkt_peer_recv_burst(w) ?: rkt_udaddy_send(w) ?:
-	      rkt_queue_flush(&w->queue);
+	ret = rkt_peer_recv_burst(w) ?: rkt_udaddy_send(w) ?: rkt_queue_flush(&w->queue);
 	rkt_worker_stop_clock(w);
 	return ret ?: rkt_peer_linger(w);
 }
