@@ -101,7 +101,7 @@ int rkt_strict_open(struct rkt_dev *dev, struct rkt_scope *scope)
 	/* Elsewhere a DMA length has no field of its own. */
 	strict->merge = rkt_strict_options.merge && IS_ENABLED(CONFIG_NEED_SG_DMA_LENGTH);
 	xa_init_flags(&strict->shadows, XA_FLAGS_LOCK_IRQ);
-	xa_init(&strict->mrs);
+	xa_init_flags(&strict->mrs, XA_FLAGS_LOCK_IRQ);	/* to lockdep, the two locks are one */
 	INIT_LIST_HEAD(&strict->live);
 	INIT_LIST_HEAD(&strict->quarantine);
 

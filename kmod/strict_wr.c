@@ -43,7 +43,7 @@ int rkt_strict_adopt_mr(struct rkt_dev *dev, const struct ib_mr *mr, u32 pages)
 	if (!known)
 		return -ENOMEM;
 	known->pages = pages;
-	ret = xa_insert(&dev->strict->mrs, rkt_key_index(mr->lkey), known, GFP_KERNEL);
+	ret = xa_insert_irq(&dev->strict->mrs, rkt_key_index(mr->lkey), known, GFP_KERNEL);
 	if (ret)
 		kfree(known);
 	return ret;
@@ -67,7 +67,7 @@ void rkt_strict_mapped_mr(struct rkt_dev *dev, const struct ib_mr *mr)
 
 void rkt_strict_forget_mr(struct rkt_dev *dev, const struct ib_mr *mr)
 {
-	struct rkt_strict_mr *known = xa_erase(&dev->strict->mrs, rkt_key_index(mr->lkey));
+	struct rkt_strict_mr *known = xa_erase_irq(&dev->strict->mrs, rkt_key_index(mr->lkey));
 	unsigned long flags;
 
 	/* Whoever found it before the erase is still holding the lock. */
