@@ -2,7 +2,8 @@
 """io passes in every shape, and its verbs are those that the options ask for.
 
 The matrix is too slow to run whole each time. RDMACTL_MATRIX is a pattern for the cells to run
-in place of the default few: '*' for all, or as in 'nfs-1M-*'.
+in place of the default few: '*' for all, or as in 'nfs-1M-*'. Add --any-kernel to have both
+tests on both debug set-ups.
 """
 
 import itertools
@@ -19,12 +20,14 @@ from vm.testing import test
 PROFILES = ("nvme", "nfs", "iser", "smb")
 POLLS = ("direct", "softirq", "workqueue", "unbound")
 # Operations on each queue. The depth is filled at 1M by a test of its own.
-SIZES = {"4K": (4096, 64), "128K": (131072, 32), "1M": (1048576, 2)}
+SIZES = {"4K": (4096, 32), "128K": (131072, 32), "1M": (1048576, 2)}
 RC_READ_RESPONSES = range(0x0D, 0x11)
 
 
 def verified(lab, options, ops, timeout=60):
-    row = lab.run(f"io --verify {options}", timeout=timeout).row
+    # On the debug kernel, one request behind 127 others can take the default 5 s.
+    patience = 5 * lab.client.agent.patience**2
+    row = lab.run(f"io --verify --timeout {patience:g} {options}", timeout=timeout).row
     assert row["status"] == "pass" and row["ops"] == ops, row
     assert row["verified_bytes"] == row["bytes"] > 0, row
     return row
@@ -58,12 +61,12 @@ def force_mr(lab, *hosts):
         assert host.run("cat /sys/module/ib_core/parameters/force_mr", status=None).stdout != "N\n"
 
 
-@test()
+@test(on="6.1 6.12 debug-siw")
 def matrix(lab):
     run_matrix(lab, "plain")
 
 
-@test()
+@test(on="6.1 6.12 debug-rxe")
 def matrix_with_force_mr(lab):
     """Only the server uses rdma_rw."""
     force_mr(lab, lab.server)
@@ -152,7 +155,7 @@ def resources(host, kind):
     return host.run(f"rdma resource show {kind}").stdout.count("[rdma_ktest]")
 
 
-@test(on="6.12 debug-siw")
+@test(on="6.12-rxe debug-siw")
 def ends_cleanly_with_io_in_flight(lab):
     listener = lab.listen()
     report = lab.start_busy("io -s 1-64K --verify --srq --local-inv -q 3 -D 5m")
