@@ -618,12 +618,13 @@ int rkt_post_recv(struct rkt_queue *q, struct rkt_buf *buf)
 	rkt_buf_to_device(buf);
 	trace_rkt_post_recv(q->id, q->qpn, buf->len);
 	ret = rkt_hw_post_recv(q, &wr);
-	if (unlikely(ret == -ENOTCONN))
+	if (unlikely(ret == -ENOTCONN)) {
 		rkt_queue_stop(q);
-	else if (unlikely(ret))
+		return 0;
+	}
+	if (unlikely(ret))
 		return rkt_fail_call(q->actor, ret, "posting a receive");
-	else
-		q->receives++;
+	q->receives++;
 	return 0;
 }
 

@@ -144,7 +144,7 @@ def min_bw_is_a_verdict(lab):
 @test(on="debug-rxe")
 def workers_spread_over_the_cpus_or_keep_to_those_given(lab):
     lab.listen()
-    script = "for p in $(grep -l '^rkt/.*/' /proc/[0-9]*/comm); do grep Cpus_allowed_list ${p%comm}status; done"
+    script = "grep -h Cpus_allowed_list $(grep -l '^Name:.rkt/.*/' /proc/[0-9]*/status)"
     for option, expected in ("", ["0", "1"]), ("--cpus 1", ["1", "1"]):
         run = lab.start_busy(f"write-bw -s 64 -t 2 -q 2 -D 1m --poll softirq {option}")
         assert sorted(lab.client.sh(script).stdout.split()[1::2]) == expected

@@ -122,9 +122,10 @@ struct json_object *gid_choose(const struct config *cfg, const struct address *s
 	struct table table = read_table(cfg);
 	bool found;
 
-	for (size_t i = 0; i < table.count && !home; i++)
-		if (holds(&table.entry[i], source))
-			home = &table.entry[i];
+	/* Backwards, so that the first match is the one that stays. */
+	for (size_t i = table.count; i; i--)
+		if (holds(&table.entry[i - 1], source))
+			home = &table.entry[i - 1];
 	for (size_t i = 0; i < table.count; i++) {
 		const struct entry *e = &table.entry[i];
 

@@ -6,7 +6,7 @@
 #ifndef RKT_COMPAT_H
 #define RKT_COMPAT_H
 
-#if __has_include(<linux/unaligned.h>)
+#ifdef HAVE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>

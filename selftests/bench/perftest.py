@@ -56,7 +56,9 @@ COMPARISONS = (
 
 def ours(lab: Lab, comparison: Comparison, scale: int, extra: str = "") -> float:
     row = lab.run(f"{comparison.test} {comparison.options(scale)} {extra}", timeout=120).row
-    return float(row["latency_ns"]["p50"] / 1000 if comparison.is_latency else row["ops_per_second"])
+    return float(
+        row["latency_ns"]["p50"] / 1000 if comparison.is_latency else row["ops_per_second"]
+    )
 
 
 def theirs(lab: Lab, comparison: Comparison, scale: int) -> float:

@@ -63,8 +63,8 @@ static int rkt_verbs_part(struct rkt_verbs *v)
 
 static void rkt_verbs_join(char *out, size_t size, const char *requester, const char *responder)
 {
-	snprintf(out, size, "%s%s%s%s%s", *requester ? "requester: " : "", requester,
-		 *requester && *responder ? "; " : "", *responder ? "responder: " : "", responder);
+	scnprintf(out, size, "%s%s%s%s%s", *requester ? "requester: " : "", requester,
+		  *requester && *responder ? "; " : "", *responder ? "responder: " : "", responder);
 }
 
 /* Both ends come to the same verdict, in the same words. */
