@@ -21,7 +21,7 @@ def ipv4_gid(host: Host) -> int:
 def start_stock(host: Host, tool: str, options: str = "", server: str = "") -> Process:
     """Start @tool as a server, or as a client of @server."""
     if tool == "rping":
-        command = f"rping -c -V -v -a {server}" if server else "rping -s -v -a ::"
+        command = f"rping -c -V -v -a {server}" if server else "rping -s -v"
     elif tool == "rdma_server":
         command = f"rdma_client -s {server}" if server else tool
     elif tool not in PINGPONGS:
