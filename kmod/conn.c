@@ -404,6 +404,11 @@ static int rkt_conn_connect_iwarp(struct rkt_conn *conn, struct rdma_conn_param 
 	allow_kernel_signal(SIGINT);
 	queue_delayed_work(rkt_wq, &conn->watchdog, msecs_to_jiffies(RKT_WATCHDOG_MS));
 	ret = rdma_connect(conn->id, cm);
+	/* rdma_cm chose the local port without asking TCP, which siw shares it with. */
+	if (ret == -EADDRINUSE || ret == -EADDRNOTAVAIL) {
+		rkt_addr_set_port((union rkt_addr *)&conn->id->route.addr.src_addr, 0);
+		ret = rdma_connect(conn->id, cm);
+	}
 	cancel_delayed_work_sync(&conn->watchdog);
 	disallow_signal(SIGINT);	/* drops a pending one */
 	return ret;

@@ -68,3 +68,14 @@ def interrupted(lab):
     report.process.signal(signal.SIGINT)
     assert report.fails("interrupted", status=130).row["ops"] > 0
     assert listener.next()["error"]["code"] == "peer-gone"
+
+
+@test(on="6.12-siw")
+def a_local_port_that_tcp_holds_is_avoided(lab):
+    """rdma_cm knows nothing of the facts port, and soon picks it."""
+    setting = "/proc/sys/net/ipv4/ip_local_port_range"
+    lab.listen("--no-facts")
+    holder = lab.client.start("rdmactl run -p 40001 --json")
+    holder.until(lambda: b"facts_port" in holder.output, "a listener on the client")
+    lab.client.change(f"echo 40002 40021 >{setting}", f"echo 32768 60999 >{setting}")
+    assert lab.run("connect -n 150").row["ops"] == 150

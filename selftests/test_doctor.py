@@ -82,8 +82,13 @@ def healthy_ipv6_and_vlan(lab):
             "ip link delete eth0.7",
         )
     lab.listen()
-    targets = [lab.server.address6, "198.51.100.1"]
-    for target in targets if lab.iwarp else [*targets, f"{lab.server.link_local}%eth0"]:
+    targets = [lab.server.address6, "198.51.100.1", f"{lab.server.link_local}%eth0"]
+    if lab.iwarp:
+        # siw ties a wildcard listener to its own interface.
+        assert "--bind" in lab.client.rdmactl("doctor 198.51.100.1", 1)["findings"][0]["advice"]
+        lab.listen(f"--bind 198.51.100.1 -p {PORT + 2}")
+        targets[1:] = [f"198.51.100.1:{PORT + 2}"]
+    for target in targets:
         report = lab.client.rdmactl(f"doctor {target}")
         assert {finding["id"] for finding in report["findings"]} <= {"packet-loss"}, report
         assert report["facts"]["peer"]["host"] == "server", report

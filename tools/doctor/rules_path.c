@@ -221,6 +221,8 @@ enum verdict rule_rdma_blocked(const struct view *v, struct finding *f)
 		observe_direction(v, fact_true(v->trial, "ud_blocked") ? "UD datagrams" :
 				  "data packets", f);
 	}
+	if (rejected)
+		advise(f, "If the address is on a VLAN, start the listener with --bind: without it siw serves only its own interface. ");
 	if (connecting && !listening)
 		advise(f, "Check with `rdmactl doctor` that the peer has a port of the same kind at that address. ");
 	if (connecting && (fact_true(v->here->port, "management_qp_dead") ||

@@ -67,7 +67,7 @@ static void rkt_verbs_join(char *out, size_t size, const char *requester, const 
 		  *requester && *responder ? "; " : "", *responder ? "responder: " : "", responder);
 }
 
-/* Both ends come to the same verdict, in the same words. */
+/* Only the client reports a deviation, or the two reports would race to name the side. */
 int rkt_verbs_conclude(struct rkt_verbs *v)
 {
 	struct rkt_worker *w = v->w;
@@ -85,6 +85,8 @@ int rkt_verbs_conclude(struct rkt_verbs *v)
 	rkt_verbs_join(fault->message, sizeof(fault->message), requester->deviation,
 		       responder->deviation);
 	if (fault->message[0]) {
+		if (w->server)
+			return 0;
 		fault->code = RKT_CODE_NONCONFORMING;
 		fault->stage = RKT_STAGE_VERIFY;
 		fault->peer = !v->mine.deviation[0];
