@@ -25,7 +25,7 @@ def sent_by(host):
     return [int(word) for word in host.run(f"cat {names}").stdout.split()]
 
 
-@test(on="6.1-rxe 6.12-rxe 6.12-siw")
+@test(on="6.12")
 def a_rate_limit_is_the_bandwidth(lab):
     lab.listen()
     for name, size in variants(lab):

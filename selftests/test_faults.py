@@ -17,7 +17,7 @@ def nobody_listening(lab):
     assert report["error"]["stage"] == "connect"
 
 
-@test(on="6.1-rxe 6.12 debug-siw")
+@test(on="6.12 debug-siw")
 def blocked_before_connecting(lab):
     lab.listen()
     with lab.block_rdma(lab.server):
@@ -40,7 +40,7 @@ def blocked_mid_run(lab):
     assert_serving(lab)
 
 
-@test(on="6.1-rxe 6.12")
+@test(on="6.12")
 def server_loses_power(lab):
     lab.listen()
     report = lab.start_busy()

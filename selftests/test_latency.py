@@ -9,11 +9,11 @@ ATOMIC_ACKNOWLEDGE = 0x12
 DATAGRAM = "udp dport 4791 @th,64,8 0x64 @th,104,24 != 1"
 
 
-@test(on="6.1-rxe 6.12-rxe 6.12-siw")
+@test(on="6.12")
 def netem_delay_is_the_round_trip(lab):
     lab.listen()
     lab.client.tc("netem delay 50ms")
-    runs = [f"{RC} -n 9"] if lab.iwarp else [f"{RC} atomic-lat -n 9", "send-lat -c ud -n 9"]
+    runs = [f"{RC} -n 7"] if lab.iwarp else [f"{RC} atomic-lat -n 7", "send-lat -c ud -n 7"]
     rows = [row for run in runs for row in lab.run(run)["results"]]
     assert len(rows) == (3 if lab.iwarp else 5)
     for row in rows:

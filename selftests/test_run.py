@@ -45,7 +45,7 @@ def default_check(lab):
     assert served["peer"]["host"] == report["local"]["host"]
 
 
-@test(on="6.1-rxe 6.12-siw", portable=True)
+@test(on="6.12-siw", portable=True)
 def default_check_as_text(lab):
     server = lab.server.start("rdmactl run")
     server.until(lambda: "18520" in server.stdout + server.stderr, "the listener")

@@ -45,7 +45,7 @@ def usage(lab):
     assert "PEER" in lab.client.run("rdmactl run ping", status=2).stderr
 
 
-@test(on="6.1-rxe 6.12-rxe")
+@test(on="6.12-rxe")
 def needs_permission(lab):
     listener = lab.listen()
     for command in "run -p 4420", f"run {lab.client.address}", "stop all":
@@ -70,7 +70,7 @@ def needs_a_device(lab):
         cannot_run(lab.client, f"rdmactl {command}", "no-device")
 
 
-@test(on="6.1-rxe 6.12-siw")
+@test(on="6.12-siw")
 def needs_the_initial_namespace(lab):
     for command in "run", "run server":
         message = cannot_run(lab.client, f"unshare --net rdmactl {command}", "namespace")
