@@ -57,8 +57,9 @@ def drop_large(lab, to):
     return lab.relay(to, lambda frame: [] if len(frame.data) > 1514 else [frame])
 
 
-@test()
+@test(on="6.1 6.12")
 def healthy_link(lab):
+    """Not on the debug kernel, where gathering facts outlasts the time that doctor allows."""
     lab.listen()
     report = doctor(lab)
     assert not errors(report), report
