@@ -13,6 +13,17 @@ void rkt_scope_init(struct rkt_scope *scope, u32 id, struct rkt_actor *superviso
 	scope->supervisor = supervisor;
 }
 
+/* Is @earlier likely to be only an effect of @later? A skip explains nothing. */
+static bool rkt_fault_explains(const struct rkt_fault *later, const struct rkt_fault *earlier)
+{
+	/* Closing a connection on a device that is going fails whatever was under way. */
+	if (later->code == RKT_CODE_DEVICE_REMOVED && !later->peer &&
+	    (earlier->code == RKT_CODE_COMPLETION || earlier->code == RKT_CODE_DRIVER))
+		return true;
+	return (earlier->flags & ~later->flags & RKT_FAULT_F_WEAK) &&
+	       later->code != RKT_CODE_UNSUPPORTED;
+}
+
 /* Any context. Returns an error, for the caller to pass up. */
 int rkt_scope_set(struct rkt_scope *scope, const struct rkt_fault *fault)
 {
@@ -21,9 +32,7 @@ int rkt_scope_set(struct rkt_scope *scope, const struct rkt_fault *fault)
 	trace_rkt_fault(scope->id, fault);
 
 	spin_lock_irqsave(&scope->lock, flags);
-	/* A skip explains no failure, however weak. */
-	if (!scope->failed || ((scope->fault.flags & ~fault->flags & RKT_FAULT_F_WEAK) &&
-			       fault->code != RKT_CODE_UNSUPPORTED))
+	if (!scope->failed || rkt_fault_explains(fault, &scope->fault))
 		scope->fault = *fault;
 	WRITE_ONCE(scope->failed, true);
 	spin_unlock_irqrestore(&scope->lock, flags);

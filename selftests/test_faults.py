@@ -99,7 +99,8 @@ def device_is_removed_mid_run(lab):
 
     report = lab.start_busy("ping -s 4K -D 5m --timeout 3")
     with lab.remove_device(lab.server):
-        assert listener.next()["error"]["code"] == "device-removed"
+        error = listener.next()["error"]
+        assert error["code"] == "device-removed", error
         report.fails("device-removed", "peer-gone", "no-response")
     assert_serving(lab)
 
