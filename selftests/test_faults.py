@@ -101,7 +101,8 @@ def device_is_removed_mid_run(lab):
     with lab.remove_device(lab.server):
         error = listener.next()["error"]
         assert error["code"] == "device-removed", error
-        report.fails("device-removed", "peer-gone", "no-response")
+        # siw fails a request that it is writing to TCP just as the stream closes.
+        report.fails("device-removed", "peer-gone", "no-response", *["completion"] * lab.iwarp)
     assert_serving(lab)
 
 

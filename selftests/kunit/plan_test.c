@@ -186,7 +186,32 @@ static void the_budget_tells_never_from_not_now(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, budget.used, SZ_1M);
 }
 
+static void a_cause_replaces_its_echo_and_nothing_else(struct kunit *test)
+{
+	static const struct {
+		u32 first, first_flags, second, kept;
+	} pairs[] = {
+		{ RKT_CODE_COMPLETION, 0, RKT_CODE_DEVICE_REMOVED, RKT_CODE_DEVICE_REMOVED },
+		{ RKT_CODE_DATA_MISMATCH, 0, RKT_CODE_DEVICE_REMOVED, RKT_CODE_DATA_MISMATCH },
+		{ RKT_CODE_COMPLETION, 0, RKT_CODE_NO_RESPONSE, RKT_CODE_COMPLETION },
+		{ RKT_CODE_PEER_GONE, RKT_FAULT_F_WEAK, RKT_CODE_LIMIT, RKT_CODE_LIMIT },
+		{ RKT_CODE_PEER_GONE, RKT_FAULT_F_WEAK, RKT_CODE_UNSUPPORTED, RKT_CODE_PEER_GONE },
+	};
+	struct rkt_scope *scope = &((struct bench *)test->priv)->scope;
+	struct rkt_fault fault;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(pairs); i++) {
+		scope->failed = false;
+		fault = (struct rkt_fault){ .code = pairs[i].first, .flags = pairs[i].first_flags };
+		rkt_scope_set(scope, &fault);
+		rkt_scope_fail(scope, RKT_STAGE_TRANSFER, pairs[i].second, "later");
+		KUNIT_EXPECT_EQ_MSG(test, scope->fault.code, pairs[i].kept, "pair %d", i);
+	}
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(a_cause_replaces_its_echo_and_nothing_else),
 	KUNIT_CASE(a_buffer_must_fit_the_device),
 	KUNIT_CASE(a_queue_must_fit_the_device_with_its_drain_markers),
 	KUNIT_CASE(what_the_device_lacks_is_a_skip),
