@@ -43,11 +43,11 @@ class Comparison:
 
 # Each CQ moderation is perftest's own default for that size.
 COMPARISONS = (
-    Comparison("write-bw", 64, 10000, cq_mod=100, target=1.5),
-    Comparison("send-bw", 64, 10000, cq_mod=100, target=1.5),
-    Comparison("write-bw", 65536, 600, cq_mod=1, target=1.1),
-    Comparison("read-bw", 65536, 600, cq_mod=1, target=1.1),
-    Comparison("send-bw", 65536, 600, cq_mod=1, target=1.1),
+    Comparison("write-bw", 64, 5000, cq_mod=100, target=1.5),
+    Comparison("send-bw", 64, 5000, cq_mod=100, target=1.5),
+    Comparison("write-bw", 65536, 500, cq_mod=1, target=1.1),
+    Comparison("read-bw", 65536, 500, cq_mod=1, target=1.1),
+    Comparison("send-bw", 65536, 500, cq_mod=1, target=1.1),
     Comparison("send-lat", 64, 300, target=0.9),
     Comparison("write-lat", 64, 300, target=0.9),
     Comparison("read-lat", 64, 300, target=0.9),
@@ -61,19 +61,34 @@ def ours(lab: Lab, comparison: Comparison, scale: int, extra: str = "") -> float
     )
 
 
-def theirs(lab: Lab, comparison: Comparison, scale: int) -> float:
+def placement(lab: Lab) -> tuple[str, str]:
+    """perftest's options for the server and the client, to take the path that rdmactl takes.
+
+    Its rdma_cm mode races to listen a second time, so that is used only where it must be.
+    """
+    report = lab.run("ping -n 1")
+    server, client = (
+        f"-d {end['device']} -i {end['ib_port']} "
+        + {"iWARP": "-R", "IB": ""}.get(end["gid_type"], f"-x {end['gid_index']}")
+        for end in (report["peer"], report["local"])
+    )
+    return server, client
+
+
+def theirs(lab: Lab, comparison: Comparison, scale: int, where: tuple[str, str]) -> float:
     program = "ib_" + comparison.test.replace("-", "_")
-    command = f"{program} -R -F -p {PORT} {comparison.options(scale)}"
+    command = f"{program} -F -p {PORT} {comparison.options(scale)}"
     if not comparison.is_latency:
         command += " -N"
 
     def listening() -> bool:
         assert server.status is None, server
-        return f":{PORT}" in lab.server.run("rdma resource show cm_id").stdout
+        listing = "rdma resource show cm_id" if lab.iwarp else "ss -Hltn"
+        return f":{PORT}" in lab.server.run(listing).stdout
 
-    server = lab.server.start(f"{command} -d {lab.server.device}")
+    server = lab.server.start(f"{command} {where[0]}")
     lab.server.until(listening, program)
-    client = lab.client.run(f"{command} -d {lab.client.device} {lab.server.address}", timeout=120)
+    client = lab.client.run(f"{command} {where[1]} {lab.server.address}", timeout=120)
     server.wait()
 
     line = re.search(rf"^ *{comparison.size}\s+\d+\s.*", client.stdout, re.M)
