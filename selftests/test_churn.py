@@ -78,4 +78,8 @@ def a_local_port_that_tcp_holds_is_avoided(lab):
     holder = lab.client.start("rdmactl run -p 40001 --json")
     holder.until(lambda: b"facts_port" in holder.output, "a listener on the client")
     lab.client.change(f"echo 40002 40021 >{setting}", f"echo 32768 60999 >{setting}")
+    # Sockets in TIME_WAIT would soon fill so small a range.
+    waiting = "/proc/sys/net/ipv4/tcp_max_tw_buckets"
+    before = lab.client.run(f"cat {waiting}").stdout.strip()
+    lab.client.change(f"echo 0 >{waiting}", f"echo {before} >{waiting}")
     assert lab.run("connect -n 150").row["ops"] == 150
