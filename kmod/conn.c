@@ -11,6 +11,7 @@
 #include "wire.h"
 
 #define RKT_WATCHDOG_MS		50
+#define RKT_EVENT_LAG_MS	1000
 
 /*
  * Upper bounds, as 4096 ns << n. Past a second, one lost packet costs too much.
@@ -178,6 +179,21 @@ bool rkt_conn_closed(const struct rkt_conn *conn)
 	       !conn->status;
 }
 
+/* The peer's own account, if one comes, says more. */
+int rkt_conn_peer_left(struct rkt_actor *actor, const char *how)
+{
+	struct rkt_fault fault = {
+		.code = RKT_CODE_PEER_GONE, .flags = RKT_FAULT_F_WEAK, .peer = true,
+	};
+
+	return rkt_fail_with(actor, &fault, "%s", how);
+}
+
+static int rkt_conn_withdrawn(struct rkt_conn *conn)
+{
+	return rkt_conn_peer_left(conn->actor, "the client gave up a connection that it had asked for");
+}
+
 /* Turn what broke @conn into a fault. */
 int rkt_conn_report(struct rkt_conn *conn)
 {
@@ -194,7 +210,7 @@ int rkt_conn_report(struct rkt_conn *conn)
 		fault.code = RKT_CODE_UNREACHABLE;
 		return rkt_fail_with(conn->actor, &fault, "the fabric has no path to the peer");
 	case RDMA_CM_EVENT_REJECTED:
-		return rkt_conn_refused(conn, conn->status);
+		return conn->adopted ? rkt_conn_withdrawn(conn) : rkt_conn_refused(conn, conn->status);
 	case RDMA_CM_EVENT_UNREACHABLE:
 		if (conn->status > 0)
 			return rkt_conn_refused(conn, conn->status);
@@ -210,6 +226,29 @@ int rkt_conn_report(struct rkt_conn *conn)
 		return rkt_fail_with(conn->actor, &fault, "rdma_cm reported \"%s\", status %d",
 				     rdma_event_msg(conn->error), conn->status);
 	}
+}
+
+/*
+ * A call on @conn has returned @err. If that is only because the connection has
+ * ended, leave the fault that says so and return an error. Otherwise return 0.
+ */
+int rkt_conn_explain(struct rkt_conn *conn, int err)
+{
+	unsigned long deadline = rkt_deadline(RKT_EVENT_LAG_MS);
+
+	/* ib_cm refuses calls on a withdrawn request before it delivers the event. */
+	while (conn->adopted && err == -EINVAL && !rkt_conn_broken(conn) &&
+	       time_before(jiffies, deadline)) {
+		if (rkt_stopped(conn->actor))
+			return -ECANCELED;
+		rkt_actor_sleep(conn->actor, deadline);
+	}
+	if (rkt_conn_broken(conn))
+		return rkt_conn_report(conn);
+	/* iWARP has no event for it. */
+	if (conn->adopted && (err == -ECONNRESET || err == -EPIPE))
+		return rkt_conn_withdrawn(conn);
+	return 0;
 }
 
 static int rkt_conn_timed_out(struct rkt_conn *conn, int bit)
@@ -444,9 +483,7 @@ int rkt_conn_connect(struct rkt_conn *conn, const struct rkt_dev *dev,
 	case -ENETUNREACH:
 		return rkt_conn_address_error(conn, ret);
 	default:
-		if (rkt_conn_broken(conn))
-			return rkt_conn_report(conn);
-		return rkt_fail_call(actor, ret, "rdma_connect");
+		return rkt_conn_explain(conn, ret) ?: rkt_fail_call(actor, ret, "rdma_connect");
 	}
 }
 
@@ -462,6 +499,7 @@ struct rkt_conn *rkt_conn_adopt(struct rkt_actor *actor, struct rdma_cm_id *id,
 	if (!conn)
 		return NULL;
 	conn->id = id;
+	conn->adopted = true;
 	rkt_conn_keep_data(conn, event);
 	if (id->qp_type != IB_QPT_UD) {
 		conn->reads_in = event->param.conn.responder_resources;
@@ -499,8 +537,7 @@ int rkt_conn_accept(struct rkt_conn *conn, const struct rkt_dev *dev,
 		ret = rdma_accept(conn->id, &cm);
 	rdma_unlock_handler(conn->id);
 	if (ret)
-		return rkt_conn_broken(conn) ? rkt_conn_report(conn) :
-					       rkt_fail_call(actor, ret, "rdma_accept");
+		return rkt_conn_explain(conn, ret) ?: rkt_fail_call(actor, ret, "rdma_accept");
 
 	/* SIDR ends with the reply. */
 	if (conn->id->qp_type == IB_QPT_UD)

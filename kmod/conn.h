@@ -41,6 +41,7 @@ struct rkt_conn_param {
 struct rkt_conn {
 	struct rdma_cm_id *id;
 	struct rkt_actor *actor;
+	bool adopted;		/* it came from a listener */
 	bool accepted;		/* rdma_accept() has been tried */
 	bool live;		/* needs rdma_disconnect() */
 
@@ -84,7 +85,9 @@ u8 rkt_ack_timeout(u32 timeout_ms);
 bool rkt_conn_broken(const struct rkt_conn *conn);
 bool rkt_conn_closed(const struct rkt_conn *conn);
 int rkt_conn_address_error(struct rkt_conn *conn, int err);
+int rkt_conn_peer_left(struct rkt_actor *actor, const char *how);
 int rkt_conn_report(struct rkt_conn *conn);
+int rkt_conn_explain(struct rkt_conn *conn, int err);
 void rkt_conn_disconnect(struct rkt_conn *conn);
 int rkt_conn_await_close(struct rkt_conn *conn);
 void rkt_conn_destroy(struct rkt_conn *conn);

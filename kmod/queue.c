@@ -273,6 +273,8 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 	if (!ret) {
 		q->qp = qp;
 		q->qpn = q->qp->qp_num;
+	} else if (rkt_conn_explain(conn, ret)) {
+		return -ECANCELED;
 	}
 	/* Some drivers refuse an inline size, and some quietly grant none. */
 	if (attr->inline_size && (ret ? ret == -EINVAL : init.cap.max_inline_data < attr->inline_size))

@@ -110,6 +110,8 @@ static int rkt_worker_address_client(struct rkt_worker *w)
 
 	memcpy(&request, w->conn->data, sizeof(request));
 	ret = rdma_init_qp_attr(w->crew->control->id, &attr, &mask);
+	if (ret == -EINVAL)
+		return rkt_conn_peer_left(&w->actor, "the control connection has ended");
 	if (ret)
 		return rkt_fail_call(&w->actor, ret, "rdma_init_qp_attr");
 	return rkt_queue_address(&w->queue, &attr.ah_attr, be32_to_cpu(request.qpn), RDMA_UDP_QKEY);

@@ -31,10 +31,13 @@ def counts_that_differ(lab):
 @test(on="6.12-rxe")
 def connections_that_differ(lab):
     as_server(lab, "ucmatose", f"-q 3 {BRIEF}", "-c 2").failed("no-response", "2 of 3", "-c")
-    listener = lab.listen(f"--peer ucmatose {BRIEF}")
-    stock = start_stock(lab.client, "ucmatose", "-c 2", lab.server.address)
-    Meeting(verdict(listener), stock).failed(f"{BROKEN} rejected")
-    assert "more connections than the listener's -q of 1" in listener.process.stderr, stock
+    # Refused its second connection, the client gives up the first. With large buffers to
+    # allocate, the listener has not even made a QP for it by then.
+    for size in "100", "2M":
+        listener = lab.listen(f"--peer ucmatose -s {size} {BRIEF}")
+        stock = start_stock(lab.client, "ucmatose", "-c 2", lab.server.address)
+        Meeting(verdict(listener), stock).failed(BROKEN)
+        assert "more connections than the listener's -q of 1" in listener.process.stderr, stock
 
 
 @test(on="6.12-rxe")
