@@ -59,6 +59,11 @@ def tool() -> list[Path]:
     return [BUILD / "tools/rdmactl"]
 
 
+def helpers() -> list[Path]:
+    make("-C", TOP / "selftests/helpers", f"O={BUILD / 'helpers'}")
+    return list(BUILD.glob("helpers/bin/*"))
+
+
 def stage(kernel: Kernel, root: Path) -> None:
     """Fill @root with copies, so that a later build cannot disturb running guests."""
     directory = root / "usr/lib/modules" / kernel.release
@@ -67,7 +72,7 @@ def stage(kernel: Kernel, root: Path) -> None:
     with locked(BUILD / "build.lock"):
         for module in modules(kernel):
             call("strip", "--strip-debug", "-o", directory / "updates" / module.name, module)
-        for program in tool():
+        for program in tool() + helpers():
             shutil.copy(program, root / "usr/local/bin")
 
     (directory / "kernel").symlink_to(guest_files(kernel) / "modules")
