@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """How a test file declares its tests."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,10 @@ from typing import Any
 from .guests import SETUPS
 
 Body = Callable[[Any], None]
+
+# "make soak" sets these. Without them a test takes its short form, always the same.
+SOAK = os.environ.get("RDMACTL_SOAK") == "1"
+SEED = int(os.environ.get("RDMACTL_SEED") or 1)
 
 
 class Skip(Exception):
@@ -41,18 +46,22 @@ def matching(words: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def test(on: str = "rxe siw", skips: str = "", portable: bool = False) -> Callable[[Body], Body]:
+def test(
+    on: str = "rxe siw", skips: str = "", portable: bool = False, soak: str = ""
+) -> Callable[[Body], Body]:
     """Declare a test, which takes the lab as its argument.
 
     @on: the set-ups to run it on, as in "6.12-rxe debug"
     @skips: those where it must raise Skip
     @portable: it needs only what class Lab has and changes no setting, so it may run on
         a user's own hosts
+    @soak: further set-ups, for a soak only
     """
 
     def declare(body: Body) -> Body:
         name = f"{body.__module__.removeprefix('test_')}.{body.__name__}"
-        CASES.append(Case(name, body, matching(on), matching(skips), portable))
+        setups = matching(f"{on} {soak}" if SOAK else on)
+        CASES.append(Case(name, body, setups, matching(skips), portable))
         return body
 
     return declare
