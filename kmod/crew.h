@@ -62,5 +62,7 @@ int rkt_worker_main(void *arg);
 int rkt_worker_wait(struct rkt_worker *w, bool (*open)(const struct rkt_worker *w));
 bool rkt_worker_admitted(const struct rkt_worker *w);
 int rkt_worker_open_queue(struct rkt_worker *w);
+int rkt_worker_approach(struct rkt_worker *w);
+int rkt_worker_dial(struct rkt_worker *w, const struct rkt_conn_param *param);
 
 #endif

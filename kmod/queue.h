@@ -101,7 +101,7 @@ struct rkt_wait {
 	unsigned long since;	/* when it became idle */
 };
 
-const char *rkt_op_name(enum ib_wr_opcode opcode);
+/* queue.c */
 u64 rkt_queue_footprint(const struct rkt_queue_attr *attr);
 int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *dev,
 		   const struct rkt_queue_attr *attr);
@@ -109,6 +109,9 @@ int rkt_queue_address(struct rkt_queue *q, struct rdma_ah_attr *attr, u32 qpn, u
 void rkt_queue_stop(struct rkt_queue *q);
 void rkt_queue_close(struct rkt_queue *q);
 
+/* post.c */
+const char *rkt_op_name(enum ib_wr_opcode opcode);
+void rkt_send_done(struct ib_cq *cq, struct ib_wc *wc);
 int rkt_post_send(struct rkt_queue *q, struct ib_send_wr *wr);
 int rkt_post_recv(struct rkt_queue *q, struct rkt_buf *buf);
 int rkt_post_pool(struct rkt_queue *q, struct rkt_pool *pool);

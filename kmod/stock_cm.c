@@ -47,12 +47,11 @@ int rkt_stock_cm_attach(struct rkt_session *session)
 	return ret;
 }
 
-static int rkt_stock_open_queue(struct rkt_worker *w)
+static int rkt_stock_prepost(struct rkt_worker *w)
 {
 	const struct rkt_protocol_ops *protocol = rkt_worker_session(w)->stock->protocol;
-	int ret = rkt_worker_open_queue(w);
 
-	return ret || !protocol->prepost ? ret : protocol->prepost(w);
+	return protocol->prepost ? protocol->prepost(w) : 0;
 }
 
 static int rkt_stock_accept(struct rkt_worker *w)
@@ -65,27 +64,15 @@ static int rkt_stock_accept(struct rkt_worker *w)
 		return ret;
 	swap(w->conn, stock->guests[w->index]);
 	rkt_conn_hand_over(w->conn, &w->actor);
-	return rkt_stock_open_queue(w) ?: rkt_conn_accept(w->conn, w->dev, &param);
+	return rkt_worker_open_queue(w) ?: rkt_stock_prepost(w) ?:
+	       rkt_conn_accept(w->conn, w->dev, &param);
 }
 
 static int rkt_stock_dial(struct rkt_worker *w)
 {
 	const struct rkt_conn_param param = {};
-	struct rkt_conn *conn;
-	int ret;
+	int ret = rkt_worker_approach(w) ?: rkt_stock_prepost(w) ?: rkt_worker_dial(w, &param);
 
-	ret = rkt_worker_wait(w, rkt_worker_admitted);
-	if (ret)
-		return ret;
-	conn = rkt_conn_create(&w->actor, w->plan->queue.type);
-	if (!conn)
-		return -ECANCELED;
-	w->conn = conn;
-
-	ret = rkt_conn_resolve_addr(conn, &w->crew->route) ?: rkt_conn_resolve_route(conn) ?:
-	      rkt_stock_open_queue(w) ?: rkt_conn_connect(conn, w->dev, &param);
-	if (!ret && w->plan->queue.type == IB_QPT_UD)
-		ret = rkt_queue_address(&w->queue, &conn->ah_attr, conn->qpn, conn->qkey);
 	if (!ret && w->dev->iwarp)
 		msleep(RKT_ACCEPT_SETTLE_MS);
 	return ret;

@@ -132,7 +132,37 @@ static int rkt_worker_accept(struct rkt_worker *w, struct rkt_conn_param *param)
 	return ret ?: rkt_conn_accept(w->conn, w->dev, param);
 }
 
-static int rkt_worker_dial(struct rkt_worker *w, struct rkt_conn_param *param)
+/* A client's first half of connecting: wait for its turn, find the peer and open the queue. */
+int rkt_worker_approach(struct rkt_worker *w)
+{
+	int ret = rkt_worker_wait(w, rkt_worker_admitted);
+
+	if (ret)
+		return ret;
+	w->conn = rkt_conn_create(&w->actor, w->plan->queue.type);
+	if (!w->conn)
+		return -ECANCELED;
+	ret = rkt_conn_resolve_addr(w->conn, &w->crew->route);
+	w->dialled.address = ktime_get_ns();
+	ret = ret ?: rkt_conn_resolve_route(w->conn);
+	w->dialled.route = ktime_get_ns();
+	ret = ret ?: rkt_worker_open_queue(w);
+	w->dialled.queue = ktime_get_ns();
+	return ret;
+}
+
+/* The second half. */
+int rkt_worker_dial(struct rkt_worker *w, const struct rkt_conn_param *param)
+{
+	struct rkt_conn *conn = w->conn;
+	int ret = rkt_conn_connect(conn, w->dev, param);
+
+	if (ret || w->plan->queue.type != IB_QPT_UD)
+		return ret;
+	return rkt_queue_address(&w->queue, &conn->ah_attr, conn->qpn, conn->qkey);
+}
+
+static int rkt_worker_request(struct rkt_worker *w, struct rkt_conn_param param)
 {
 	const struct rkt_crew *crew = w->crew;
 	struct rkt_wire_request request = {
@@ -143,35 +173,13 @@ static int rkt_worker_dial(struct rkt_worker *w, struct rkt_conn_param *param)
 		.session = cpu_to_be32(crew->scope.id),
 		.run = cpu_to_be32(crew->run),
 		.queue = cpu_to_be32(w->index),
+		.qpn = cpu_to_be32(w->queue.qpn),
 	};
-	struct rkt_conn_param with_request = *param;
-	struct rkt_conn *conn;
-	int ret;
 
-	ret = rkt_worker_wait(w, rkt_worker_admitted);
-	if (ret)
-		return ret;
-	conn = rkt_conn_create(&w->actor, w->plan->queue.type);
-	if (!conn)
-		return -ECANCELED;
-	w->conn = conn;
-	ret = rkt_conn_resolve_addr(conn, &crew->route);
-	w->dialled.address = ktime_get_ns();
-	ret = ret ?: rkt_conn_resolve_route(conn);
-	w->dialled.route = ktime_get_ns();
-	ret = ret ?: rkt_worker_open_queue(w);
-	w->dialled.queue = ktime_get_ns();
-	if (ret)
-		return ret;
-
-	request.qpn = cpu_to_be32(w->queue.qpn);
 	memcpy(request.secret, crew->cookie, sizeof(request.secret));
-	with_request.data = &request;
-	with_request.len = sizeof(request);
-	ret = rkt_conn_connect(conn, w->dev, &with_request);
-	if (!ret && w->plan->queue.type == IB_QPT_UD)
-		ret = rkt_queue_address(&w->queue, &conn->ah_attr, conn->qpn, conn->qkey);
-	return ret;
+	param.data = &request;
+	param.len = sizeof(request);
+	return rkt_worker_dial(w, &param);
 }
 
 /* A test may call this again after rkt_worker_disconnect(). A server may then get RKT_RELEASED. */
@@ -184,7 +192,9 @@ int rkt_worker_connect(struct rkt_worker *w)
 
 	if (w->crew->connect)
 		return w->crew->connect(w);
-	return w->server ? rkt_worker_accept(w, &param) : rkt_worker_dial(w, &param);
+	if (w->server)
+		return rkt_worker_accept(w, &param);
+	return rkt_worker_approach(w) ?: rkt_worker_request(w, param);
 }
 
 /* Safe to repeat. */

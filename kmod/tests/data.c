@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filling, poisoning and checking payload buffers. */
+#include <linux/siphash.h>
+
 #include "tests.h"
 
 struct rkt_pattern rkt_data_pattern(const struct rkt_worker *w, u64 seq)
@@ -86,6 +88,20 @@ int rkt_data_verify(struct rkt_worker *w, struct rkt_buf *buf, u64 seq, const ch
 		ret = rkt_data_overrun(w, buf, seq, what, offset);
 	rkt_buf_to_device(buf);
 	return ret;
+}
+
+/* The checksum of a message that steers a test. Its key ties it to the run and the queue. */
+__be64 rkt_data_sum(const struct rkt_worker *w, const void *data, u32 len)
+{
+	const siphash_key_t key = { { w->params->seed, w->index } };
+
+	return cpu_to_be64(siphash(data, len, &key));
+}
+
+int rkt_data_damaged(struct rkt_worker *w, const char *what)
+{
+	return rkt_scope_fail(w->actor.scope, RKT_STAGE_VERIFY, RKT_CODE_DATA_MISMATCH,
+			      "a %s on queue %u arrived damaged", what, w->index);
 }
 
 int rkt_data_check_len(struct rkt_worker *w, u32 len, u32 expected)

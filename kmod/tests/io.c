@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* io: requests shaped like those of NVMe-oF, NFS, iSER and SMB Direct. */
 #include <linux/log2.h>
-#include <linux/siphash.h>
 
 #include "io.h"
 
@@ -38,9 +37,7 @@ const char *rkt_io_shape(const struct rkt_role *role, struct rkt_io_shape *shape
 
 static __be64 rkt_io_sum(const struct rkt_worker *w, const void *message, u32 len)
 {
-	const siphash_key_t key = { { w->params->seed, w->index } };
-
-	return cpu_to_be64(siphash(message + sizeof(__be64), len - sizeof(__be64), &key));
+	return rkt_data_sum(w, message + sizeof(__be64), len - sizeof(__be64));
 }
 
 void rkt_io_seal(const struct rkt_worker *w, void *message, u32 len)
@@ -53,9 +50,7 @@ int rkt_io_check_seal(struct rkt_worker *w, const void *message, u32 len)
 {
 	if (likely(*(const __be64 *)message == rkt_io_sum(w, message, len)))
 		return 0;
-	return rkt_scope_fail(w->actor.scope, RKT_STAGE_VERIFY, RKT_CODE_DATA_MISMATCH,
-			      "a %s on queue %u arrived damaged", w->server ? "request" : "reply",
-			      w->index);
+	return rkt_data_damaged(w, w->server ? "request" : "reply");
 }
 
 static const struct rkt_io_end *rkt_io_end(bool server)

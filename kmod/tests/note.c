@@ -4,8 +4,6 @@
  * so one never finds the receive queue empty. Each ends with a checksum, so
  * that damage to it is reported as such and is never acted on.
  */
-#include <linux/siphash.h>
-
 #include "tests.h"
 
 struct rkt_wire_note {
@@ -18,9 +16,7 @@ struct rkt_wire_note {
 
 static __be64 rkt_note_sum(const struct rkt_worker *w, const struct rkt_wire_note *wire)
 {
-	const siphash_key_t key = { { w->params->seed, w->index } };
-
-	return cpu_to_be64(siphash(wire, offsetof(struct rkt_wire_note, sum), &key));
+	return rkt_data_sum(w, wire, offsetof(struct rkt_wire_note, sum));
 }
 
 /* Make room for @out notes being sent and @in being received. */
@@ -87,8 +83,7 @@ int rkt_note_recv(struct rkt_worker *w, struct rkt_note *note, const char *what)
 
 	wire = buf->data;
 	if (wire->sum != rkt_note_sum(w, wire))
-		return rkt_scope_fail(w->actor.scope, RKT_STAGE_VERIFY, RKT_CODE_DATA_MISMATCH,
-				      "a small SEND on queue %u arrived damaged", w->index);
+		return rkt_data_damaged(w, "small SEND");
 	*note = (struct rkt_note){
 		.seq = be64_to_cpu(wire->seq),
 		.addr = be64_to_cpu(wire->addr),

@@ -31,6 +31,8 @@ int rkt_data_mismatch(struct rkt_worker *w, const struct rkt_mismatch *bad, u64 
 		      const char *what);
 int rkt_data_overrun(struct rkt_worker *w, const struct rkt_buf *buf, u64 seq, const char *what,
 		     int offset);
+__be64 rkt_data_sum(const struct rkt_worker *w, const void *data, u32 len);
+int rkt_data_damaged(struct rkt_worker *w, const char *what);
 int rkt_data_check_len(struct rkt_worker *w, u32 len, u32 expected);
 int rkt_data_post_sinks(struct rkt_worker *w, u32 count);
 int rkt_data_received(struct rkt_worker *w, struct rkt_buf *buf, const struct ib_wc *wc, u64 seq);
