@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A hold on a device for a session that has no control connection to be one.
- * Removing the device fails the holder, and waits until it has let go.
+ * A session's hold on its device. Removing the device fails the holder, and
+ * waits until it has let go. rdma_cm's event would not do: it cannot reach an id
+ * that is blocked in rdma_connect(), and a QP connected by hand has no id.
  */
 #ifndef RKT_ANCHOR_H
 #define RKT_ANCHOR_H

@@ -8,7 +8,7 @@
 
 /*
  * A session's port, its PD and what the device can do. Code asks this, never
- * ib->attrs. The session's control connection keeps the device from going away.
+ * ib->attrs. The session's anchor keeps the device from going away.
  */
 struct rkt_dev {
 	struct ib_device *ib;
@@ -28,6 +28,7 @@ struct rkt_dev {
 	u8 max_reads_out;
 	u8 max_reads_in;
 	bool iwarp;
+	bool siw;
 	bool atomics;
 	bool read_inv;
 };

@@ -40,14 +40,22 @@ const char *rkt_op_name(enum ib_wr_opcode opcode)
 	}
 }
 
+static bool rkt_op_transmits(enum ib_wr_opcode opcode)
+{
+	return opcode != IB_WR_REG_MR && opcode != IB_WR_LOCAL_INV;
+}
+
 /* Of a failed completion, only status and vendor_err mean anything. */
-static void rkt_queue_note_error(struct rkt_queue *q, const struct ib_wc *wc, const char *op)
+static void rkt_queue_note_error(struct rkt_queue *q, const struct ib_wc *wc, const char *op,
+				 bool transmits)
 {
 	/* Flushes follow an error, but the other work queue's may overtake it. */
 	if (q->status && (q->status != IB_WC_WR_FLUSH_ERR || wc->status == IB_WC_WR_FLUSH_ERR))
 		return;
 	WRITE_ONCE(q->vendor_err, wc->vendor_err);
 	WRITE_ONCE(q->failed_op, op);
+	/* That is how siw completes a request that TCP would not take. */
+	WRITE_ONCE(q->cut_off, q->dev->siw && transmits && wc->status == IB_WC_LOC_QP_OP_ERR);
 	/* Pairs with rkt_queue_poll(). */
 	smp_store_release(&q->status, wc->status);
 }
@@ -92,7 +100,7 @@ void rkt_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	rkt_hw_send_done(q, wc);
 	trace_rkt_send_done(q->id, q->qpn, slot - q->slots, wc);
 	if (unlikely(wc->status))
-		rkt_queue_note_error(q, wc, rkt_op_name(slot->opcode));
+		rkt_queue_note_error(q, wc, rkt_op_name(slot->opcode), rkt_op_transmits(slot->opcode));
 	else
 		rkt_queue_retire(q, slot);
 	rkt_queue_completed(q);
@@ -104,7 +112,7 @@ static void rkt_queue_arrive(struct rkt_queue *q, struct ib_wc *wc)
 	rkt_hw_recv_done(q, wc);
 	trace_rkt_recv_done(q->id, q->qpn, wc);
 	if (unlikely(wc->status)) {
-		rkt_queue_note_error(q, wc, "receive");
+		rkt_queue_note_error(q, wc, "receive", false);
 	} else {
 		q->inbox[q->arrived & q->inbox_mask] = *wc;
 		/* Pairs with rkt_queue_has_recv(). */
@@ -132,15 +140,18 @@ static int rkt_queue_report(struct rkt_queue *q, enum ib_wc_status status)
 		.vendor_err = status ? READ_ONCE(q->vendor_err) : 0,
 	};
 	int event = READ_ONCE(q->fatal_event);
+	/* siw raises this event when TCP would not take its response to a READ. */
+	bool cut_off = status && status != IB_WC_WR_FLUSH_ERR ? READ_ONCE(q->cut_off) :
+		       q->dev->siw && event - 1 == IB_EVENT_QP_REQ_ERR;
 
-	if (status && status != IB_WC_WR_FLUSH_ERR)
+	if (status && status != IB_WC_WR_FLUSH_ERR && !cut_off)
 		return rkt_fail_with(q->actor, &fault, "%s failed: %s", READ_ONCE(q->failed_op),
 				     ib_wc_status_msg(status));
 	if (rkt_conn_broken(q->conn))
 		return rkt_conn_report(q->conn);
 
 	fault.flags = RKT_FAULT_F_WEAK;
-	if (event)
+	if (event && !cut_off)
 		return rkt_fail_with(q->actor, &fault, "the device reported: %s",
 				     ib_event_msg(event - 1));
 	/* An iWARP QP flushes when its stream closes, before the CM says so. */
@@ -242,7 +253,7 @@ static const char *rkt_queue_oldest(const struct rkt_queue *q)
 
 	for (i = rkt_queue_retired(q); i != q->posted; i++) {
 		opcode = q->slots[i & q->slot_mask].opcode;
-		if (opcode != IB_WR_REG_MR && opcode != IB_WR_LOCAL_INV)
+		if (rkt_op_transmits(opcode))
 			break;
 	}
 	return rkt_op_name(opcode);

@@ -88,6 +88,7 @@ struct rkt_queue {
 	enum ib_wc_status status;
 	u32 vendor_err;
 	const char *failed_op;
+	bool cut_off;		/* status only says that the stream closed under it */
 
 	int fatal_event;	/* an enum ib_event_type plus 1, from the event handler */
 };

@@ -85,13 +85,14 @@ static void rkt_session_describe(struct rkt_session *session, const struct rdma_
 	mutex_unlock(&rkt_lock);
 }
 
-/* @id has its device and route: make the PD. */
+/* @id has its device and route: hold the device and make the PD. */
 int rkt_session_open_port(struct rkt_session *session, const struct rdma_cm_id *id)
 {
 	int ret;
 
 	session->actor.stage = RKT_STAGE_SETUP;
-	ret = rkt_dev_open(&session->dev, &session->actor, id->device, id->port_num);
+	ret = rkt_anchor_hold(&session->anchor, &session->actor, id->device) ?:
+	      rkt_dev_open(&session->dev, &session->actor, id->device, id->port_num);
 	if (ret)
 		return ret;
 	rkt_session_describe(session, id);
@@ -291,6 +292,7 @@ static void rkt_session_end(struct rkt_session *session)
 	rkt_conn_destroy(session->ctl.conn);
 	if (session->stock)
 		rkt_stock_close(session->stock, &last->fault);
+	rkt_anchor_drop(&session->anchor);
 	queue_work(rkt_wq, &session->reap_work);
 }
 

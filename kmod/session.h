@@ -5,6 +5,7 @@
 
 #include <linux/siphash.h>
 
+#include "anchor.h"
 #include "control.h"
 #include "crew.h"
 #include "plan.h"
@@ -48,6 +49,7 @@ struct rkt_session {
 	struct work_struct reap_work;
 	struct rkt_scope scope;
 	struct rkt_actor actor;
+	struct rkt_anchor anchor;
 	struct rkt_dev dev;
 	struct rkt_control ctl;
 	struct rkt_msg msg;			/* the latest received */

@@ -217,5 +217,4 @@ void rkt_stock_close(struct rkt_stock *stock, const struct rkt_fault *fault)
 	}
 	if (stock->gid)
 		rdma_put_gid_attr(stock->gid);
-	rkt_anchor_drop(&stock->anchor);
 }

@@ -6,13 +6,11 @@
 #ifndef RKT_STOCK_H
 #define RKT_STOCK_H
 
-#include "anchor.h"
 #include "peers/peers.h"
 #include "run.h"
 
 struct rkt_stock {
 	const struct rkt_protocol_ops *protocol;
-	struct rkt_anchor anchor;
 	const struct ib_gid_attr *gid;	/* of a bare QP; held */
 	bool connected;			/* one worker has been */
 	u32 woken;			/* workers that have been told of their turn */

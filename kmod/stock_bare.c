@@ -64,10 +64,10 @@ int rkt_stock_bare_attach(struct rkt_session *session)
 	struct ib_device *ib;
 	int ret;
 
-	ret = rkt_anchor_hold_named(&stock->anchor, actor, name);
+	ret = rkt_anchor_hold_named(&session->anchor, actor, name);
 	if (ret)
 		return ret;
-	ib = stock->anchor.ib;
+	ib = session->anchor.ib;
 	if (!rdma_is_port_valid(ib, path->ib_port))
 		return rkt_fail(actor, RKT_CODE_NO_DEVICE, "%s has no port %u", name, path->ib_port);
 	ret = ib_query_port(ib, path->ib_port, &attr);

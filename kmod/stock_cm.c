@@ -22,12 +22,6 @@ int rkt_stock_adopt(struct rkt_session *session, struct rdma_cm_id *id,
 	return 0;
 }
 
-static int rkt_stock_attach_to(struct rkt_session *session, struct rdma_cm_id *id)
-{
-	return rkt_anchor_hold(&session->stock->anchor, &session->actor, id->device) ?:
-	       rkt_session_open_port(session, id);
-}
-
 /* A client finds its device with an id that never connects. */
 int rkt_stock_cm_attach(struct rkt_session *session)
 {
@@ -35,14 +29,14 @@ int rkt_stock_cm_attach(struct rkt_session *session)
 	int ret;
 
 	if (session->listener)
-		return rkt_stock_attach_to(session, session->stock->guests[0]->id);
+		return rkt_session_open_port(session, session->stock->guests[0]->id);
 
 	scout = rkt_conn_create(&session->actor, IB_QPT_RC);
 	if (!scout)
 		return -ECANCELED;
 	ret = rkt_conn_resolve_addr(scout, &session->config->route) ?:
 	      rkt_conn_resolve_route(scout) ?:
-	      rkt_stock_attach_to(session, scout->id);
+	      rkt_session_open_port(session, scout->id);
 	rkt_conn_destroy(scout);
 	return ret;
 }

@@ -101,9 +101,20 @@ def device_is_removed_mid_run(lab):
     with lab.remove_device(lab.server):
         error = listener.next()["error"]
         assert error["code"] == "device-removed", error
-        # siw fails a request that it is writing to TCP just as the stream closes.
-        report.fails("device-removed", "peer-gone", "no-response", *["completion"] * lab.iwarp)
+        report.fails("device-removed", "peer-gone", "no-response")
     assert_serving(lab)
+
+
+@test(on="6.12-siw")
+def device_is_removed_while_connecting(lab):
+    """siw is inside a blocking TCP connect, where rdma_cm's event cannot reach it."""
+    lab.block_rdma(lab.server)
+    report = lab.start("ping --timeout 25")
+    lab.client.until(lambda: lab.client.run("ss -Htn state syn-sent").stdout, "a SYN")
+    removed = time.monotonic()
+    lab.remove_device(lab.client)
+    report.fails("device-removed")
+    lab.within(5, report.process, since=removed)
 
 
 @test(on="6.12 debug-rxe")
