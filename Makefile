@@ -9,9 +9,12 @@ kdir := $(abspath $(patsubst ~/%,$(HOME)/%,$(KDIR)))
 kbuild = -C $(kdir) M=$(CURDIR)/kmod
 # Debian keeps the release that uname reports in this header alone.
 release = $(shell cut -d '"' -f 2 $(kdir)/include/generated/utsrelease.h)
+version = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 
-.PHONY: all module tool headers install install-module install-tool clean clean-module
-.PHONY: demo test test-unit test-debug lint bench help
+.PHONY: all module tool headers clean clean-module help
+.PHONY: install install-module install-tool install-source uninstall
+.PHONY: dkms-install dkms-uninstall deb dist
+.PHONY: demo test test-unit test-debug test-install lint bench
 
 all: module tool
 
@@ -38,9 +41,40 @@ install-module: module
 	$(if $(DESTDIR),,depmod $(release))
 
 install-tool: tool
-	$(MAKE) -C tools install DESTDIR="$(if $(DESTDIR),$(destdir))" PREFIX="$(PREFIX)"
+	$(MAKE) -C tools install $(where)
 
 destdir = $(if $(filter /%,$(firstword $(DESTDIR))),,$(CURDIR)/)$(DESTDIR)
+where = DESTDIR="$(if $(DESTDIR),$(destdir))" PREFIX="$(PREFIX)"
+source = $(DESTDIR)/usr/src/rdma-ktest-$(version)
+
+# All that DKMS needs to build the module, where it looks for it.
+install-source:
+	install -d "$(source)"
+	cp -r Makefile dkms.conf include kmod "$(source)"
+	$(MAKE) -C "$(source)" clean-module
+	chmod -R u=rwX,go=rX "$(source)"
+
+uninstall:
+	$(MAKE) -C tools uninstall $(where)
+	@for module in "$(DESTDIR)"/lib/modules/*/updates/rdma_ktest.ko; do \
+		[ -e "$$module" ] || continue; \
+		rm -v "$$module" || exit; \
+		$(if $(DESTDIR),,depmod "$$(echo "$$module" | cut -d / -f 4)" || exit;) \
+	done
+
+dkms-install: headers tool
+	tools/packaging/dkms-setup install $(version) $(release) $(kdir)
+	$(MAKE) -C tools install $(where)
+
+dkms-uninstall:
+	tools/packaging/dkms-setup remove
+	$(MAKE) -C tools uninstall $(where)
+
+deb:
+	@tools/packaging/make-deb $(version)
+
+dist:
+	@tools/packaging/make-dist $(version)
 
 clean: clean-module
 	$(MAKE) -C tools clean
@@ -67,6 +101,10 @@ test-debug:
 	@selftests/install-packages demo test
 	selftests/run --setup debug $(TESTS)
 
+test-install:
+	@selftests/install-packages demo install
+	selftests/run-install
+
 lint:
 	@selftests/install-packages demo lint
 	selftests/lint
@@ -77,10 +115,14 @@ bench:
 
 help:
 	@echo "make [KDIR=DIR]   build kmod/rdma_ktest.ko and tools/rdmactl (or: module, tool)"
-	@echo "make install      install both; honours DESTDIR and PREFIX"
+	@echo "make install      install both; honours DESTDIR and PREFIX (undo: uninstall)"
+	@echo "make dkms-install install both, the module through DKMS (undo: dkms-uninstall)"
+	@echo "make deb          build the packages rdmactl and rdma-ktest-dkms, into build/"
+	@echo "make dist         make a source tarball, into build/"
 	@echo "make demo         run the default check between two QEMU guests"
 	@echo "make test         unit tests, then the selftests on stock kernels [TESTS=...]"
 	@echo "make test-debug   the selftests on a kernel with KASAN, lockdep and kmemleak"
+	@echo "make test-install every way to install, in guests"
 	@echo "make lint         run the linters"
 	@echo "make bench        compare with perftest"
 	@echo "make clean"

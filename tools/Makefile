@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# make [O=dir] [all|install|clean]. WERROR= lets a newer compiler's warnings pass.
+# make [O=dir] [all|install|uninstall|clean]. WERROR= lets a newer compiler's warnings pass.
 
 src	:= $(patsubst %/,%,$(dir $(abspath $(lastword $(MAKEFILE_LIST)))))
 O	?= .
@@ -8,6 +8,9 @@ PREFIX	?= /usr/local
 BINDIR	?= $(PREFIX)/bin
 MANDIR	?= $(PREFIX)/share/man
 BASHDIR	?= $(PREFIX)/share/bash-completion/completions
+UNITDIR	?= $(PREFIX)/lib/systemd/system
+INCDIR	?= $(PREFIX)/include
+YNLDIR	?= $(PREFIX)/share/ynl/specs
 
 include $(src)/flags.mk
 
@@ -33,6 +36,17 @@ install: all
 	install -D -m 755 $(O)/rdmactl "$(DESTDIR)$(BINDIR)/rdmactl"
 	install -D -m 644 $(src)/../Documentation/rdmactl.8 "$(DESTDIR)$(MANDIR)/man8/rdmactl.8"
 	install -D -m 644 $(src)/completion/rdmactl.bash "$(DESTDIR)$(BASHDIR)/rdmactl"
+	install -D -m 644 $(src)/../include/uapi/linux/rdma_ktest.h \
+		"$(DESTDIR)$(INCDIR)/linux/rdma_ktest.h"
+	install -D -m 644 $(src)/../Documentation/netlink/rdma_ktest.yaml \
+		"$(DESTDIR)$(YNLDIR)/rdma_ktest.yaml"
+	install -D -m 644 $(src)/packaging/rdmactl.service.in "$(DESTDIR)$(UNITDIR)/rdmactl.service"
+	sed -i 's|@BINDIR@|$(BINDIR)|' "$(DESTDIR)$(UNITDIR)/rdmactl.service"
+
+uninstall:
+	$(RM) "$(DESTDIR)$(BINDIR)/rdmactl" "$(DESTDIR)$(MANDIR)/man8/rdmactl.8" \
+		"$(DESTDIR)$(BASHDIR)/rdmactl" "$(DESTDIR)$(INCDIR)/linux/rdma_ktest.h" \
+		"$(DESTDIR)$(YNLDIR)/rdma_ktest.yaml" "$(DESTDIR)$(UNITDIR)/rdmactl.service"
 
 clean:
 	$(RM) $(O)/rdmactl $(OBJS) $(OBJS:.o=.d)
@@ -43,4 +57,4 @@ print-cflags:
 
 -include $(OBJS:.o=.d)
 
-.PHONY: all libraries install clean print-cflags
+.PHONY: all libraries install uninstall clean print-cflags
