@@ -210,7 +210,12 @@ int rkt_conn_report(struct rkt_conn *conn)
 		fault.code = RKT_CODE_UNREACHABLE;
 		return rkt_fail_with(conn->actor, &fault, "the fabric has no path to the peer");
 	case RDMA_CM_EVENT_REJECTED:
-		return conn->adopted ? rkt_conn_withdrawn(conn) : rkt_conn_refused(conn, conn->status);
+		if (conn->adopted)
+			return rkt_conn_withdrawn(conn);
+		/* A listener that ends between its reply and our answer rejects, not disconnects. */
+		if (rkt_conn_saw(conn, RKT_CONN_ESTABLISHED))
+			return rkt_conn_peer_left(conn->actor, "the listener left as it connected");
+		return rkt_conn_refused(conn, conn->status);
 	case RDMA_CM_EVENT_UNREACHABLE:
 		if (conn->status > 0)
 			return rkt_conn_refused(conn, conn->status);
