@@ -6,7 +6,8 @@ DESTDIR ?=
 
 # Kbuild runs elsewhere, and not every shell expands the ~ of KDIR=~/linux.
 kdir := $(abspath $(patsubst ~/%,$(HOME)/%,$(KDIR)))
-kbuild = -C $(kdir) M=$(CURDIR)/kmod
+ofa_dir := $(or $(filter none,$(OFA_DIR)),$(abspath $(patsubst ~/%,$(HOME)/%,$(OFA_DIR))))
+kbuild = -C $(kdir) M=$(CURDIR)/kmod OFA_DIR="$(ofa_dir)"
 # Debian keeps the release that uname reports in this header alone.
 release = $(shell cut -d '"' -f 2 $(kdir)/include/generated/utsrelease.h)
 version = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
@@ -84,7 +85,7 @@ clean: clean-module
 # By hand, since Kbuild's own rule needs the headers.
 clean-module:
 	find kmod \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' -o -name '.*.cmd' \
-		-o -name '.*.d' -o -name Module.symvers -o -name modules.order \) -delete
+		-o -name '.*.d' -o -name Module.symvers -o -name modules.order -o -name generated.h \) -delete
 
 demo:
 	@selftests/install-packages demo
@@ -115,6 +116,7 @@ bench:
 
 help:
 	@echo "make [KDIR=DIR]   build kmod/rdma_ktest.ko and tools/rdmactl (or: module, tool)"
+	@echo "make OFA_DIR=DIR  build against the vendor OFED there, or for \"none\" against none"
 	@echo "make install      install both; honours DESTDIR and PREFIX (undo: uninstall)"
 	@echo "make dkms-install install both, the module through DKMS (undo: dkms-uninstall)"
 	@echo "make deb          build the packages rdmactl and rdma-ktest-dkms, into build/"

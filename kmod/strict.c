@@ -3,8 +3,6 @@
  * Strict mode holds the module, on rxe and siw, to the rules of real hardware.
  * This file has its parameters, its state for each session, and its verdicts.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 

@@ -1,15 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Everything that differs between kernels. This header is included ahead of
- * each source file, and asks what exists, never which version it is.
+ * each source file, and asks what exists, never which version it is: vendors
+ * backport. The questions are in probes.c.
  */
-#ifndef RKT_COMPAT_H
+#if !defined(RKT_COMPAT_H) && !defined(RKT_PROBING)
 #define RKT_COMPAT_H
 
-#ifdef HAVE_LINUX_UNALIGNED_H
+/* It has to precede the first of the kernel's headers. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "generated.h"
+
+#include <linux/sched/isolation.h>
+#include <net/genetlink.h>
+#include <rdma/rdma_cm.h>
+
+#ifdef RKT_HAVE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>
+#endif
+
+#ifndef RKT_HAVE_HK_TYPE_DOMAIN
+#define HK_TYPE_DOMAIN HK_FLAG_DOMAIN
+#endif
+
+#ifndef RKT_HAVE_RDMA_SET_MIN_RNR_TIMER
+/* The default of 655 ms stays. It only delays a SEND that found no receive. */
+#define rdma_set_min_rnr_timer rkt_set_min_rnr_timer
+static inline int rkt_set_min_rnr_timer(struct rdma_cm_id *id, u8 timer)
+{
+	return -EOPNOTSUPP;
+}
 #endif
 
 #endif

@@ -4,7 +4,7 @@
 import shutil
 from pathlib import Path
 
-from .cache import BUILD, TOP, call, locked, make
+from .cache import BUILD, HERE, TOP, call, locked, make
 from .kernels import Kernel
 from .snapshot import guest_files
 
@@ -26,6 +26,9 @@ def mirror(target: Path) -> None:
         if is_source(source) and not link.exists():
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(source)
+    kbuild = target / "kmod/Kbuild"
+    kbuild.unlink()
+    kbuild.write_text(f"include {TOP / 'kmod/Kbuild'}\ninclude {HERE / 'pch.mk'}\n")
 
 
 def is_source(path: Path) -> bool:
@@ -39,6 +42,8 @@ def modules(kernel: Kernel, *options: str, name: str = "") -> list[Path]:
     """Build with extra make @options, which need a directory @name of their own."""
     target = BUILD / (name or kernel.root.name)
     mirror(target)
+    # Guests get no debug information, and the lab's kernels have no OFED.
+    options = ("KCFLAGS=-g0", "OFA_DIR=none", *options)
     built: list[Path] = []
     symbols: list[str] = []
     for directory in MODULE_DIRS:

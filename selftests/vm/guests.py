@@ -24,7 +24,9 @@ from .turns import turn
 
 STOCK_SETUPS = ("6.1-rxe", "6.12-rxe", "6.12-siw")
 DEBUG_SETUPS = ("debug-rxe", "debug-siw")
-SETUPS = STOCK_SETUPS + DEBUG_SETUPS
+# These are for "make test-kernels". A test runs on one only if it names that kernel.
+EXTRA_SETUPS = ("5.10-rxe", "5.10-siw", "7.3-rxe", "7.3-siw")
+SETUPS = STOCK_SETUPS + DEBUG_SETUPS + EXTRA_SETUPS
 NAMES = ("server", "client")
 MTU = 9000
 KMEMLEAK = "/sys/kernel/debug/kmemleak"

@@ -13,9 +13,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from .archive import Archive, suites
 from .cache import HERE, LabError, cached, call, digest, make
 
 SOURCE = "linux-source-6.12"
+# Modules for hardware that guests lack. Without them depmod has a fraction of the work.
+UNUSED = """sound drivers/gpu drivers/media drivers/staging drivers/iio drivers/comedi drivers/usb
+    drivers/hid drivers/input drivers/hwmon drivers/platform drivers/infiniband/hw
+    drivers/net/wireless drivers/net/ethernet drivers/net/usb drivers/net/can"""
 
 
 @dataclass(frozen=True)
@@ -40,62 +45,142 @@ class Kernel:
         return self.root / "build"
 
 
-def depends(package: str, pattern: str) -> list[str]:
-    found = re.findall(rf"Depends: ({pattern})$", call("apt-cache", "depends", package), re.M)
-    if not found:
-        raise LabError(f"apt does not know {package}: the lab needs Debian 12's package lists")
-    return found
-
-
-def unpack(packages: list[str], root: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=root) as downloads:
-        call("apt-get", "download", *packages, cwd=Path(downloads))
-        for deb in Path(downloads).iterdir():
-            call("dpkg-deb", "-x", deb, root)
-
-
 def source() -> Path:
     """The kernel's source tree, which also has checkpatch."""
 
     def fill(entry: Path) -> None:
-        unpack([SOURCE], entry)
+        Archive().unpack([SOURCE], entry)
         call("tar", "-C", entry, "-I", "xz -T0", "-xf", entry / f"usr/src/{SOURCE}.tar.xz")
         shutil.rmtree(entry / "usr")
 
     return cached("source", fill) / SOURCE
 
 
-def relocate_headers(kernel: Kernel) -> None:
-    headers = kernel.root / f"usr/src/linux-headers-{kernel.release}"
-    makefile = headers / "Makefile"
-    makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {kernel.root}/usr/src/"))
+def replace(path: Path, pattern: str, replacement: str) -> None:
+    """Edit a file that is not ours, and notice if it is no longer as we knew it."""
+    text, count = re.subn(pattern, replacement, path.read_text(), flags=re.M)
+    if not count:
+        raise LabError(f"{path} has nothing like {pattern}")
+    path.write_text(text)
+
+
+def relocate_headers(root: Path, package: str) -> None:
+    """Make unpacked headers usable as @root/build."""
+    headers = root / "usr/src" / package
+    replace(headers / "Makefile", r"([ =])/usr/src/", rf"\1{root}/usr/src/")
     # Type information for modules would need pahole, and nothing here reads it.
     conf = headers / "include/config/auto.conf"
     conf.write_text(conf.read_text().replace("CONFIG_DEBUG_INFO_BTF_MODULES=y\n", ""))
-    kernel.kdir.symlink_to(headers)
+    (root / "build").symlink_to(headers)
 
 
-def add_siw(kernel: Kernel) -> None:
+def set_variables(kdir: Path, *lines: str) -> None:
+    """Debian's headers name their compiler in this file."""
+    with (kdir / ".kernelvariables").open("a") as file:
+        print(*lines, sep="\n", file=file)
+
+
+def header_packages(archive: Archive, headers: str) -> list[str]:
+    return [headers, *archive.depends(headers, r"linux-headers-\S+-common|linux-kbuild-[^\s>]+")]
+
+
+def add_siw(kernel: Kernel, tree: Path) -> None:
     """Debian does not ship Soft-iWARP."""
     work = kernel.root / "siw"
-    shutil.copytree(source() / "drivers/infiniband/sw/siw", work)
-    make("-C", kernel.kdir, f"M={work}", "CONFIG_RDMA_SIW=m", "modules")
+    shutil.copytree(tree / "drivers/infiniband/sw/siw", work)
+    make("-C", kernel.kdir, f"M={work}", "CONFIG_RDMA_SIW=m", "KCFLAGS=-g0", "modules")
     call("strip", "--strip-debug", "-o", kernel.modules / "kernel/siw.ko", work / "siw.ko")
     shutil.rmtree(work)
 
 
+def index_modules(kernel: Kernel) -> None:
+    for directory in UNUSED.split():
+        shutil.rmtree(kernel.modules / "kernel" / directory, ignore_errors=True)
+    call("depmod", "-b", kernel.root, kernel.release)
+
+
 def debian(name: str, flavour: str, siw: bool) -> Kernel:
     def fill(root: Path) -> None:
-        headers = depends(f"linux-headers-{flavour}", r"linux-headers-\S+")[0]
-        support = depends(headers, r"linux-headers-\S+-common|linux-kbuild-\S+")
-        unpack([headers.replace("headers", "image"), headers, *support], root)
+        archive = Archive()
+        headers = archive.depends(f"linux-headers-{flavour}", r"linux-headers-\S+")[0]
+        image = headers.replace("headers", "image")
+        archive.unpack([image, *header_packages(archive, headers)], root)
+        relocate_headers(root, headers)
         kernel = Kernel(name, root)
-        relocate_headers(kernel)
         if siw:
-            add_siw(kernel)
-        call("depmod", "-b", root, kernel.release)
+            add_siw(kernel, source())
+        index_modules(kernel)
 
     return Kernel(name, cached(f"linux-{name}", fill))
+
+
+def rdma_source(archive: Archive, kernel: Kernel, headers: str) -> Path:
+    """Unpack drivers/infiniband, in the very version of @headers, under source/."""
+    package, tree = f"linux-source-{kernel.name}", kernel.root / "source"
+    archive.unpack([f"{package}={archive.version(headers)}"], tree)
+    only = ("--strip-components=1", f"{package}/drivers/infiniband")
+    call("tar", "-C", tree, "-I", "xz -T0", "-xf", tree / f"usr/src/{package}.tar.xz", *only)
+    shutil.rmtree(tree / "usr")
+    return tree
+
+
+def oldest() -> Kernel:
+    """Debian 11's, with the compiler that built it."""
+
+    def fill(root: Path) -> None:
+        kernel = Kernel("5.10", root)
+        with suites("bullseye") as archive:
+            headers = archive.depends("linux-headers-amd64", r"linux-headers-5\.10\S+")[0]
+            image = headers.replace("headers", "image")
+            compiler = ["gcc-10", "cpp-10", "libgcc-10-dev"]
+            archive.unpack([image, *header_packages(archive, headers), *compiler], root)
+            tree = rdma_source(archive, kernel, headers)
+        relocate_headers(root, headers)
+        set_variables(kernel.kdir, f"CC = {root}/usr/bin/gcc-10")
+        add_siw(kernel, tree)
+        index_modules(kernel)
+
+    return Kernel("5.10", cached("linux-5.10", fill))
+
+
+def use_own_libc(root: Path, program: Path) -> None:
+    """Put a script in @program's place that runs it with the C library under @root."""
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    loader = f"{libraries}/ld-linux-x86-64.so.2 --library-path {libraries}"
+    binary = program.rename(f"{program}.bin")
+    program.write_text(f'#!/bin/sh\nexec {loader} --argv0 "$0" {binary} "$@"\n')
+    program.chmod(0o755)
+
+
+def newest() -> Kernel:
+    """From Debian 13's backports, with the compiler that built it."""
+
+    def fill(root: Path) -> None:
+        kernel = Kernel("7.3", root)
+        with suites("trixie", "trixie-backports") as archive:
+            headers = archive.newest(r"linux-headers-7\.3[.\d]*\+deb13-amd64")
+            parts = [headers.replace("headers", p) for p in ("base", "binary-unsigned", "modules")]
+            compiler = ["gcc-14-x86-64-linux-gnu", "cpp-14-x86-64-linux-gnu", "libc6"]
+            archive.unpack([*parts, *header_packages(archive, headers), *compiler], root)
+            tree = rdma_source(archive, kernel, headers)
+        (root / "lib").symlink_to("usr/lib")
+        (root / "boot").mkdir(exist_ok=True)
+        if not kernel.image.exists():
+            kernel.image.symlink_to(next(kernel.modules.glob("vmlinuz*")))
+        relocate_headers(root, headers)
+        gcc = root / "usr/bin/x86_64-linux-gnu-gcc-14"
+        # No pahole is run, so its version is not worth a warning.
+        no_pahole = "override PAHOLE_VERSION = $(CONFIG_PAHOLE_VERSION)"
+        set_variables(kernel.kdir, f"CC = {gcc}", no_pahole)
+        for program in gcc, *root.glob("usr/libexec/gcc/*/*/cc1"):
+            use_own_libc(root, program)
+        for program in list(root.glob("usr/lib/linux-kbuild-*/**/*")):
+            if program.is_file() and program.read_bytes().startswith(b"\x7fELF"):
+                use_own_libc(root, program)
+        add_siw(kernel, tree)
+        index_modules(kernel)
+
+    return Kernel("7.3", cached("linux-7.3", fill))
 
 
 def debug() -> Kernel:
@@ -121,6 +206,8 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.1": lambda: debian("6.1", "amd64", siw=False),
     "6.12": lambda: debian("6.12", "6.12-amd64", siw=True),
     "debug": debug,
+    "5.10": oldest,
+    "7.3": newest,
 }
 
 

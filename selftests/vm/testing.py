@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .guests import SETUPS
+from .guests import EXTRA_SETUPS, SETUPS
 
 Body = Callable[[Any], None]
 
@@ -29,20 +29,23 @@ class Case:
 
     def on_any_kernel(self) -> "Case":
         drivers = " ".join(setup.split("-")[1] for setup in self.setups)
-        return replace(self, setups=matching(drivers))
+        return replace(self, setups=matching(drivers, extra=True))
 
 
 CASES: list[Case] = []
 
 
-def matching(words: str) -> frozenset[str]:
-    """The set-ups that any word names: in full, or by kernel, or by driver."""
+def matching(words: str, extra: bool = False) -> frozenset[str]:
+    """The set-ups that any word names: in full, or by kernel, or by driver.
+
+    A driver alone stands for one of EXTRA_SETUPS only with @extra.
+    """
     found: set[str] = set()
     for word in words.split():
         named = {setup for setup in SETUPS if word in (setup, *setup.split("-"))}
         if not named:
             raise ValueError(f"'{word}' names none of {', '.join(SETUPS)}")
-        found |= named
+        found |= {s for s in named if extra or s not in EXTRA_SETUPS or word != s.split("-")[1]}
     return frozenset(found)
 
 
@@ -61,7 +64,7 @@ def test(
     def declare(body: Body) -> Body:
         name = f"{body.__module__.removeprefix('test_')}.{body.__name__}"
         setups = matching(f"{on} {soak}" if SOAK else on)
-        CASES.append(Case(name, body, setups, matching(skips), portable))
+        CASES.append(Case(name, body, setups, matching(skips, extra=True), portable))
         return body
 
     return declare
