@@ -6,6 +6,7 @@
 #include <linux/topology.h>
 
 #include "device.h"
+#include "port.h"
 #include "strict.h"
 
 /* Without fast registration a buffer is one mapping, which swiotlb caps. */
@@ -36,7 +37,6 @@ static void rkt_dev_read_limits(struct rkt_dev *dev)
 
 int rkt_dev_open(struct rkt_dev *dev, struct rkt_actor *actor, struct ib_device *ib, u32 port)
 {
-	struct ib_port_attr attr;
 	struct ib_pd *pd;
 	int ret;
 
@@ -44,10 +44,9 @@ int rkt_dev_open(struct rkt_dev *dev, struct rkt_actor *actor, struct ib_device 
 	dev->port = port;
 	rkt_dev_read_limits(dev);
 
-	ret = ib_query_port(ib, port, &attr);
+	ret = rkt_port_mtu(ib, port, &dev->mtu);
 	if (ret)
 		return rkt_fail_call(actor, ret, "ib_query_port");
-	dev->mtu = max(ib_mtu_enum_to_int(attr.active_mtu), 256);
 
 	/* A key works on every QP of its PD, so peers never share one. */
 	pd = ib_alloc_pd(ib, 0);

@@ -6,6 +6,7 @@
 #include "anchor.h"
 #include "main.h"
 #include "netlink.h"
+#include "port.h"
 #include "strict.h"
 
 struct workqueue_struct *rkt_wq;
@@ -22,14 +23,19 @@ static int __init rkt_init(void)
 	if (!rkt_wq)
 		return -ENOMEM;
 
-	ret = rkt_anchor_init();
+	ret = rkt_port_init();
 	if (ret)
 		goto out_wq;
+	ret = rkt_anchor_init();
+	if (ret)
+		goto out_port;
 	ret = rkt_netlink_init();
 	if (!ret)
 		return 0;
 
 	rkt_anchor_exit();
+out_port:
+	rkt_port_exit();
 out_wq:
 	destroy_workqueue(rkt_wq);
 	return ret;
@@ -40,6 +46,7 @@ static void __exit rkt_exit(void)
 	rkt_netlink_exit();
 	destroy_workqueue(rkt_wq);
 	rkt_anchor_exit();
+	rkt_port_exit();
 }
 
 module_init(rkt_init);

@@ -296,6 +296,11 @@ int rkt_run_reserve(struct rkt_run *run)
 
 	mutex_lock(&rkt_lock);
 	ret = rkt_budget_reserve(session->budget, memory, &crew->scope);
+	if (!ret && crew->server) {
+		ret = rkt_quota_reserve(session, crew);
+		if (ret)
+			session->budget->used -= memory;
+	}
 	if (!ret)
 		run->memory = memory;
 	mutex_unlock(&rkt_lock);
@@ -541,6 +546,7 @@ void rkt_run_destroy(struct rkt_run *run)
 
 	mutex_lock(&rkt_lock);
 	session->budget->used -= run->memory;
+	rkt_quota_release(session);
 	session->busy = false;
 	rkt_object_set_state(&session->obj, RKT_STATE_IDLE);
 	rkt_owner_queue(session->obj.owner, record);

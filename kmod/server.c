@@ -20,7 +20,11 @@ static int rkt_server_accept(struct rkt_session *session)
 	int ret;
 
 	memcpy(accept.cookie, session->cookie, sizeof(accept.cookie));
-	ret = rkt_session_attach(session) ?:
+	mutex_lock(&rkt_lock);
+	ret = rkt_quota_admit(session, session->ctl.conn->id->device);
+	mutex_unlock(&rkt_lock);
+
+	ret = ret ?: rkt_session_attach(session) ?:
 	      rkt_conn_accept(session->ctl.conn, &session->dev, &param);
 	if (ret)
 		return ret;

@@ -9,6 +9,7 @@
 #include "control.h"
 #include "crew.h"
 #include "plan.h"
+#include "quota.h"
 
 #define RKT_DEFAULT_TIMEOUT_MS	5000
 #define RKT_IDLE_MS		60000
@@ -59,6 +60,7 @@ struct rkt_session {
 	struct rkt_end local;
 	struct rkt_end peer;
 	struct rkt_pulse peer_pulse;
+	struct rkt_holding holding;
 	struct rkt_run *run;
 	u32 runs;
 

@@ -48,6 +48,7 @@ struct rkt_plan {
 	u32 reads;			/* READs and atomics in flight; 0 for 1 */
 	bool no_rnr_retry;		/* the peer's SEND fails if it finds no receive */
 	bool spin;			/* AUTO should poll, if there are CPUs enough */
+	bool watches;			/* it spins on memory, whatever the poll context */
 	u64 memory;			/* not the test's to set: all of it, for one worker */
 };
 

@@ -20,6 +20,7 @@ static const char *rkt_write_lat_plan(const struct rkt_role *role, struct rkt_pl
 	plan->queue.inline_size = rkt_inline_size(role->params);
 	plan->state = sizeof(struct rkt_note);
 	plan->spin = true;
+	plan->watches = true;
 	rkt_note_plan(plan, 1, 1);
 	return NULL;
 }

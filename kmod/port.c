@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A port's MTU, remembered. Where a NIC's speed is unknown, ib_query_port() may
+ * log a line, with no rate limit, so a peer must not be able to cause one for
+ * each connection. An Ethernet port's MTU follows a network device's.
+ */
+#include <linux/netdevice.h>
+
+#include "port.h"
+
+#define RKT_PORT_SLOTS		64
+#define RKT_PORT_LIFETIME	(60 * HZ)
+
+struct rkt_port {
+	struct mutex lock;	/* also held for the query, so that a crowd makes one */
+	u32 device;		/* its index, which is not soon reused */
+	u32 port;
+	u32 mtu;		/* 0 in an empty slot */
+	int epoch;
+	unsigned long asked;
+};
+
+static struct rkt_port rkt_ports[RKT_PORT_SLOTS];
+/* Under no slot's lock: a query takes the RTNL, which the notifier is called with. */
+static atomic_t rkt_port_epoch;
+
+static int rkt_port_query(struct ib_device *ib, u32 port, u32 *mtu)
+{
+	struct ib_port_attr attr;
+	int ret = ib_query_port(ib, port, &attr);
+
+	*mtu = ret ? 0 : max(ib_mtu_enum_to_int(attr.active_mtu), 256);
+	return ret;
+}
+
+int rkt_port_mtu(struct ib_device *ib, u32 port, u32 *mtu)
+{
+	struct rkt_port *slot = &rkt_ports[(ib->index * 4 + port) % RKT_PORT_SLOTS];
+	int epoch, ret = 0;
+
+	if (rdma_port_get_link_layer(ib, port) != IB_LINK_LAYER_ETHERNET)
+		return rkt_port_query(ib, port, mtu);
+
+	mutex_lock(&slot->lock);
+	/* Before the query, so that a change during it leaves the answer outdated. */
+	epoch = atomic_read_acquire(&rkt_port_epoch);
+	if (!slot->mtu || slot->device != ib->index || slot->port != port || slot->epoch != epoch ||
+	    !time_in_range(jiffies, slot->asked, slot->asked + RKT_PORT_LIFETIME)) {
+		slot->device = ib->index;
+		slot->port = port;
+		slot->epoch = epoch;
+		slot->asked = jiffies;
+		ret = rkt_port_query(ib, port, &slot->mtu);
+	}
+	*mtu = slot->mtu;
+	mutex_unlock(&slot->lock);
+	return ret;
+}
+
+static int rkt_port_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	if (event == NETDEV_CHANGEMTU || event == NETDEV_UP || event == NETDEV_CHANGEUPPER)
+		atomic_inc_return_release(&rkt_port_epoch);
+	return NOTIFY_DONE;
+}
+
+/* After the drivers' own, some of which set the port's MTU. */
+static struct notifier_block rkt_port_notifier = {
+	.notifier_call = rkt_port_event,
+	.priority = INT_MIN,
+};
+
+int rkt_port_init(void)
+{
+	int i;
+
+	for (i = 0; i < RKT_PORT_SLOTS; i++)
+		mutex_init(&rkt_ports[i].lock);
+	return register_netdevice_notifier(&rkt_port_notifier);
+}
+
+void rkt_port_exit(void)
+{
+	unregister_netdevice_notifier(&rkt_port_notifier);
+}

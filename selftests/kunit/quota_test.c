@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The share of a device and of the host that peers may take. */
+#include <kunit/test.h>
+#include <linux/sizes.h>
+
+#include "plan.h"
+#include "quota.h"
+
+static struct ib_device *make_device(struct kunit *test)
+{
+	struct ib_device *ib = kunit_kzalloc(test, sizeof(*ib), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, ib);
+	return ib;
+}
+
+static void peers_get_half_of_a_device(struct kunit *test)
+{
+	const struct rkt_limits limits = { .clients = 64, .queues = 256 };
+	struct ib_device *ib = make_device(test);
+	struct rkt_usage caps;
+
+	ib->attrs = (struct ib_device_attr){
+		.max_pd = 1, .max_qp = 1000, .max_cq = 600, .max_mr = INT_MAX, .max_srq = 8,
+	};
+	rkt_quota_caps(&caps, ib, &limits, SZ_64G);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_PDS], 1);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_QUEUES], 300);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_MRS], SZ_1G);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_SRQS], 4);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_AHS], U32_MAX);
+}
+
+static void the_hosts_share_rises_with_the_limits_only(struct kunit *test)
+{
+	struct rkt_limits limits = { .clients = 1, .queues = 1, .memory = SZ_1G };
+	struct ib_device *ib = make_device(test);
+	struct rkt_usage caps;
+
+	rkt_quota_caps(&caps, ib, &limits, SZ_64G);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_BOUNCE], SZ_32M);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_WORKERS], 64 * 256);
+
+	limits = (struct rkt_limits){ .clients = 100, .queues = 256, .memory = SZ_4G + SZ_32M };
+	rkt_quota_caps(&caps, ib, &limits, SZ_64G);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_BOUNCE], SZ_64M);
+	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_WORKERS], 100 * 256);
+}
+
+static void a_plan_is_counted_for_each_worker(struct kunit *test)
+{
+	const struct rkt_dev dev = { .ib = make_device(test), .max_mr_pages = 128 };
+	struct rkt_plan plan = {
+		.queue = { .type = IB_QPT_RC, .poll = RKT_POLL_SOFTIRQ, .rw_ctxs = 5, .shared_rq = true },
+		.pools = {
+			{ 3, 64, DMA_FROM_DEVICE, IB_ACCESS_REMOTE_WRITE },
+			{ 2, SZ_64K, DMA_TO_DEVICE },
+			{ 100, 64, DMA_TO_DEVICE },
+		},
+	};
+	struct rkt_usage usage = {};
+
+	rkt_usage_add_plan(&usage, &dev, &plan, 10);
+	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_QUEUES], 10);
+	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_MRS], 10 * (5 + 3 + 2));
+	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_SRQS], 1);
+	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_AHS] + usage.of[RKT_RES_BOUNCE], 0);
+	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_SPINNERS], 0);
+
+	plan = (struct rkt_plan){ .queue = { .type = IB_QPT_UD, .poll = RKT_POLL_DIRECT } };
+	rkt_usage_add_plan(&usage, &dev, &plan, 4);
+	plan = (struct rkt_plan){ .queue.poll = RKT_POLL_SOFTIRQ, .watches = true };
+	rkt_usage_add_plan(&usage, &dev, &plan, 2);
+	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_WORKERS], 16);
+	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_AHS], 4);
+	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_SPINNERS], 6);
+}
+
+static void each_resource_tells_never_from_not_now(struct kunit *test)
+{
+	static const struct {
+		u64 wanted, held;
+		enum rkt_code code;
+	} asks[] = {
+		{ 10, 0, RKT_CODE_OK }, { 11, 0, RKT_CODE_LIMIT }, { 11, 5, RKT_CODE_LIMIT },
+		{ 5, 5, RKT_CODE_OK }, { 6, 5, RKT_CODE_BUSY }, { 1, 20, RKT_CODE_BUSY },
+		{ 0, 20, RKT_CODE_OK },
+	};
+	struct rkt_actor actor = {};
+	int resource, i, ret;
+
+	for (resource = 0; resource < RKT_RESOURCES; resource++) {
+		for (i = 0; i < ARRAY_SIZE(asks); i++) {
+			struct rkt_usage wanted = {}, held = {}, caps = {};
+			struct rkt_scope scope = {};
+
+			rkt_actor_init(&actor, &scope, 0);
+			rkt_scope_init(&scope, 0, &actor);
+			wanted.of[resource] = asks[i].wanted;
+			held.of[resource] = asks[i].held;
+			caps.of[resource] = 10;
+			ret = rkt_quota_check(&wanted, &held, &caps, &scope);
+			KUNIT_EXPECT_TRUE_MSG(test, scope.fault.code == asks[i].code && !ret == !asks[i].code,
+					      "resource %d, ask %d: %s", resource, i, scope.fault.message);
+		}
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(peers_get_half_of_a_device),
+	KUNIT_CASE(the_hosts_share_rises_with_the_limits_only),
+	KUNIT_CASE(a_plan_is_counted_for_each_worker),
+	KUNIT_CASE(each_resource_tells_never_from_not_now),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "rkt_quota", .test_cases = cases };
+
+kunit_test_suite(suite);
