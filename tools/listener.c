@@ -21,13 +21,20 @@
 /* A client decides how long its session is, but not how much we keep of it. */
 #define MAX_ROWS	1024
 #define MAX_INTERVALS	10000
+/* Nor can many clients multiply that: past their first few, sessions share one allowance. */
+#define OWN_ITEMS	128
+#define SHARED_ITEMS	(MAX_ROWS + MAX_INTERVALS)
+/* As the module does for the refusals that it reports. */
+#define REFUSAL_BURST	10
+#define REFUSAL_NS	(5 * NSEC_PER_SEC)
 
 struct visit {
 	struct visit *next;
 	uint32_t id;
 	struct json_object *doc;
 	bool passed;			/* at least one row has */
-	uint64_t nr_rows, nr_intervals;
+	uint64_t nr_rows, nr_intervals;	/* that are kept */
+	uint64_t left_out;		/* rows that are not */
 	struct meter meter;		/* of the run in progress */
 	struct json_object *current;	/* holds its "intervals" */
 };
@@ -39,6 +46,7 @@ struct listener {
 	uint32_t id;			/* 0 once it has stopped */
 	struct visit *visits;
 	uint64_t idle_since;
+	uint64_t burst_began, burst;	/* of refused TCP callers */
 	uint64_t deadline;		/* for STOPPED, once that has been asked for */
 	bool has_verdict;		/* of --once */
 	int verdict;
@@ -105,13 +113,23 @@ static void on_opened(struct listener *l, struct json_object *record)
 		       obj_str(peer, "address"), obj_str(local, "device"), obj_u64(local, "ib_port"));
 }
 
+static bool room_for_item(const struct listener *l, const struct visit *v)
+{
+	uint64_t kept = 0;
+
+	for (const struct visit *each = l->visits; each; each = each->next)
+		kept += each->nr_rows + each->nr_intervals;
+	return v->nr_rows + v->nr_intervals < OWN_ITEMS || kept < SHARED_ITEMS;
+}
+
 static void report_interval(struct listener *l, struct visit *v, struct json_object *row,
 			    struct json_object *interval)
 {
 	if (interval && !l->json) {
 		printf("%s  ", format_id(v->id).s);
 		text_interval(row, interval, stdout);
-	} else if (interval && v->nr_intervals++ < MAX_INTERVALS) {
+	} else if (interval && v->nr_intervals < MAX_INTERVALS && room_for_item(l, v)) {
+		v->nr_intervals++;
 		obj_append(v->current, "intervals", json_object_get(interval));
 	}
 	json_object_put(interval);
@@ -136,8 +154,11 @@ static void on_result(struct listener *l, struct json_object *record)
 	if (!l->json) {
 		printf("%s  ", format_id(v->id).s);
 		text_row(row, stdout);
-	} else if (v->nr_rows++ < MAX_ROWS) {
+	} else if (!v->left_out && v->nr_rows < MAX_ROWS && (!v->nr_rows || room_for_item(l, v))) {
+		v->nr_rows++;
 		obj_append(v->doc, "results", json_object_get(row));
+	} else {
+		v->left_out++;
 	}
 }
 
@@ -149,8 +170,8 @@ static void on_closed(struct listener *l, struct json_object *record)
 	doc_fail(doc, json_object_get(obj_get(record, "error")));
 	error = obj_get(doc, "error");
 	obj_array(doc, "results");
-	if (v->nr_rows > MAX_ROWS)
-		obj_set_u64(doc, "results_left_out", v->nr_rows - MAX_ROWS);
+	if (v->left_out)
+		obj_set_u64(doc, "results_left_out", v->left_out);
 	doc_conclude(doc);
 	if (v->passed && !error)
 		obj_set_str(doc, "status", "pass");
@@ -184,6 +205,15 @@ static void on_refused(struct listener *l, struct json_object *record)
 	print_refusal(l, obj_str(obj_get(record, "peer"), "address"), obj_get(record, "error"));
 }
 
+static bool may_print_refusal(struct listener *l)
+{
+	if (now_ns() - l->burst_began > REFUSAL_NS) {
+		l->burst_began = now_ns();
+		l->burst = 0;
+	}
+	return l->burst++ < REFUSAL_BURST;
+}
+
 /* A pingpong's client comes over TCP. A caller that is none does not use up the listener. */
 static void take_caller(struct listener *l)
 {
@@ -195,7 +225,8 @@ static void take_caller(struct listener *l)
 		if (obj_get(l->doc, "error"))
 			stop_listening(l);
 	} else if (error) {
-		print_refusal(l, address_text(&x->peer).s, error);
+		if (may_print_refusal(l))
+			print_refusal(l, address_text(&x->peer).s, error);
 		json_object_put(error);
 	}
 	l->module.nl.also = x->door;
