@@ -397,6 +397,8 @@ static int rkt_listener_open(struct rkt_listener *listener)
 		return ret;
 	any6.v6.sin6_port = local->v4.sin_port;
 	ret = rkt_listener_bind(listener, 1, &any6);
+	if (ret == -EADDRINUSE && RKT_IWARP_IGNORES_AFONLY)
+		return 0;
 	/* A host need not have IPv6. */
 	return ret == -EAFNOSUPPORT ? 0 : ret;
 }

@@ -35,4 +35,14 @@ static inline int rkt_set_min_rnr_timer(struct rdma_cm_id *id, u8 timer)
 }
 #endif
 
+/*
+ * If iWARP drivers are not told of rdma_set_afonly(), their listener on any IPv6
+ * address collides with ours on any IPv4 address, which then has to do alone.
+ */
+#ifdef RKT_HAVE_AFONLY
+#define RKT_IWARP_IGNORES_AFONLY false
+#else
+#define RKT_IWARP_IGNORES_AFONLY true
+#endif
+
 #endif

@@ -7,15 +7,32 @@
 
 /* Failure here is the toolchain's. A change in these headers has everything probed again. */
 #ifdef HEADERS
-#include <linux/highmem.h>
 #include <linux/sched/isolation.h>
 #include <net/genetlink.h>
+#include <rdma/iw_cm.h>
 #include <rdma/rdma_cm.h>
 #endif
 
-#ifdef NEED_rdma_connect_locked
+#ifdef NEED_NLA_ENSURE_INT_OR_BINARY_TYPE
+/* Before it, a policy could not give a range for the length of a binary attribute. */
+#include <net/netlink.h>
+int probe = NLA_ENSURE_INT_OR_BINARY_TYPE(NLA_BINARY);
+#endif
+
+#ifdef NEED_ib_cq_pool_get
+#include <rdma/ib_verbs.h>
+void *probe = ib_cq_pool_get;
+#endif
+
+#ifdef NEED_rdma_lock_handler
 #include <rdma/rdma_cm.h>
-void *probe = rdma_connect_locked;
+void *probe = rdma_lock_handler;
+#endif
+
+#ifdef NEED_rdma_reject
+/* With a reason. */
+#include <rdma/rdma_cm.h>
+int probe = sizeof(rdma_reject(NULL, NULL, 0, 0));
 #endif
 
 #ifdef PROBE_linux_unaligned_h
@@ -30,4 +47,9 @@ int probe = HK_TYPE_DOMAIN;
 #ifdef PROBE_rdma_set_min_rnr_timer
 #include <rdma/rdma_cm.h>
 void *probe = rdma_set_min_rnr_timer;
+#endif
+
+#ifdef PROBE_afonly
+#include <rdma/iw_cm.h>
+struct iw_cm_id probe = { .afonly = true };
 #endif
