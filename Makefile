@@ -15,7 +15,7 @@ version = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 .PHONY: all module tool headers clean clean-module help
 .PHONY: install install-module install-tool install-source uninstall
 .PHONY: dkms-install dkms-uninstall deb dist
-.PHONY: demo test test-unit test-debug test-install lint bench
+.PHONY: demo test test-unit test-debug test-install test-kernels lint bench
 
 all: module tool
 
@@ -106,6 +106,10 @@ test-install:
 	@selftests/install-packages demo install
 	selftests/run-install
 
+test-kernels:
+	@selftests/install-packages demo test kernels
+	selftests/run-kernels
+
 lint:
 	@selftests/install-packages demo lint
 	selftests/lint
@@ -124,7 +128,8 @@ help:
 	@echo "make demo         run the default check between two QEMU guests"
 	@echo "make test         unit tests, then the selftests on stock kernels [TESTS=...]"
 	@echo "make test-debug   the selftests on a kernel with KASAN, lockdep and kmemleak"
-	@echo "make test-install every way to install, in guests"
+	@echo "make test-install test-kernels every way to install, in guests"
+	@echo "make test-kernels Linux 5.10 and 7.3, other architectures, and a stand-in for OFED"
 	@echo "make lint         run the linters"
 	@echo "make bench        compare with perftest"
 	@echo "make clean"

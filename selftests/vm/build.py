@@ -1,16 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 """Build the product under build/, once for each kernel, and stage it for the guests."""
 
+import os
+import re
 import shutil
 from pathlib import Path
 
-from .cache import BUILD, HERE, TOP, call, locked, make
+from .cache import BUILD, HERE, TOP, LabError, call, locked, make
 from .kernels import Kernel
 from .snapshot import guest_files
 
 # Every directory that has a Kbuild and makes modules for the guests.
 MODULE_DIRS = ("kmod", "selftests/kunit")
 KUNIT_DIR = MODULE_DIRS[1]
+# Work in progress is built for these. Lint and the cross builds hold them to account.
+MAY_WARN = ("6.1", "6.12", "debug")
 
 
 def mirror(target: Path) -> None:
@@ -38,8 +42,40 @@ def is_source(path: Path) -> bool:
     return not path.name.endswith((".o", ".ko", ".mod", ".mod.c", ".symvers", ".order", ".d"))
 
 
+def kbuild(kernel: Kernel, work: Path, *options: str) -> None:
+    """A warning fails the build, be it the compiler's, objtool's or modpost's."""
+    command = ("nice", "make", "-s", f"-j{os.cpu_count() or 1}", "-C", kernel.kdir, f"M={work}")
+    said = call("sh", "-c", '"$@" 2>&1', "sh", *command, *options, "modules")
+    if "warning:" in said.lower() and kernel.name not in MAY_WARN:
+        # What has been built is not built again, and so would not warn again.
+        for product in work.rglob("*.o"):
+            product.unlink()
+        raise LabError(f"building for {kernel.name} gave a warning:\n{said}")
+
+
+def version() -> str:
+    return str(re.findall(r'^PACKAGE_VERSION="(.*)"', (TOP / "dkms.conf").read_text(), re.M)[0])
+
+
+def through_dkms(kernel: Kernel) -> Path:
+    """Have DKMS build against the kernel's OFED, in trees of its own."""
+    top = BUILD / "dkms-ofed"
+    shutil.rmtree(top, ignore_errors=True)
+    source = top / f"rdma-ktest-{version()}"
+    mirror(source)
+    shutil.copy(TOP / "Makefile", source)
+    call(
+        *("env", f"OFA_DIR={kernel.ofed}", "KCFLAGS=-g0 -Werror"),
+        *("nice", "dkms", "build", f"rdma-ktest/{version()}", "-k", kernel.release),
+        *("--kernelsourcedir", kernel.kdir, "--sourcetree", top, "--dkmstree", top),
+    )
+    return next(top.glob("rdma-ktest/*/*/*/module/rdma_ktest.ko"))
+
+
 def modules(kernel: Kernel, *options: str, name: str = "") -> list[Path]:
     """Build with extra make @options, which need a directory @name of their own."""
+    if kernel.ofed:
+        return [through_dkms(kernel)]
     target = BUILD / (name or kernel.root.name)
     mirror(target)
     # Guests get no debug information, and the lab's kernels have no OFED.
@@ -49,7 +85,7 @@ def modules(kernel: Kernel, *options: str, name: str = "") -> list[Path]:
     for directory in MODULE_DIRS:
         work = target / directory
         if (work / "Kbuild").exists() and (directory != KUNIT_DIR or kernel.name == "debug"):
-            make("-C", kernel.kdir, f"M={work}", *options, *symbols, "modules")
+            kbuild(kernel, work, *options, *symbols)
             symbols = [f"KBUILD_EXTRA_SYMBOLS={work}/Module.symvers"]
             order = (work / "modules.order").read_text().split()
             built += [(work / line).with_suffix(".ko") for line in order]

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import build
+from . import build, ofed
 from .agent import Message, Process
 from .cache import LabError
 from .frames import ROCE_PORT, Frame
@@ -25,7 +25,7 @@ from .turns import turn
 STOCK_SETUPS = ("6.1-rxe", "6.12-rxe", "6.12-siw")
 DEBUG_SETUPS = ("debug-rxe", "debug-siw")
 # These are for "make test-kernels". A test runs on one only if it names that kernel.
-EXTRA_SETUPS = ("5.10-rxe", "5.10-siw", "7.3-rxe", "7.3-siw")
+EXTRA_SETUPS = ("5.10-rxe", "5.10-siw", "7.3-rxe", "7.3-siw", "ofed-rxe")
 SETUPS = STOCK_SETUPS + DEBUG_SETUPS + EXTRA_SETUPS
 NAMES = ("server", "client")
 MTU = 9000
@@ -43,7 +43,7 @@ class Setup:
 @contextmanager
 def prepared(name: str, cpus: int | None = None) -> Iterator[Setup]:
     """Build all that a set-up needs, and only then wait for our turn."""
-    kernel = KERNELS[name.split("-")[0]]()
+    kernel = {**KERNELS, "ofed": ofed.kernel}[name.split("-")[0]]()
     with tempfile.TemporaryDirectory(prefix="rdmactl-lab-") as stage:
         build.stage(kernel, Path(stage))
         saved = snapshot(kernel, cpus or (2 if name in DEBUG_SETUPS else 1))

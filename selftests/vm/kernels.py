@@ -8,7 +8,6 @@ source tree, after fetching what is missing.
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +26,7 @@ UNUSED = """sound drivers/gpu drivers/media drivers/staging drivers/iio drivers/
 class Kernel:
     name: str
     root: Path  # holds boot/ and lib/modules/
+    ofed: Path | None = None  # what stands for /usr/src/ofa_kernel
 
     @property
     def modules(self) -> Path:

@@ -15,6 +15,8 @@ SPLAT = re.compile(
     r"|rdma_ktest: strict: "
 )
 RESOURCES = ("pd", "cq", "qp", "mr", "cm_id", "srq", "ctx")
+# Linux 5.10 cannot list the last two.
+NO_SRQ_LISTING = f"Invalid argument\nCommand failed -:{RESOURCES.index('srq') + 1}\n"
 
 
 class Listener:
@@ -96,7 +98,9 @@ class Lab:
 
     def leftovers(self, host: Host, inventory: list[Process]) -> list[str]:
         """The management QP and the pool of shared CQs are ib_core's, and stay."""
-        lines = inventory[0].wait().stdout.splitlines()
+        rdma = inventory[0].wait(None)
+        assert rdma.status == 0 or rdma.stderr.endswith(NO_SRQ_LISTING), rdma
+        lines = rdma.stdout.splitlines()
         found = [line for line in lines if "[ib_core]" not in line]
         for process in inventory[1:]:
             listing = Report(process).wait()
