@@ -2,7 +2,6 @@
 """The lab proper: two QEMU guests on one cable, and the faults that can be staged there."""
 
 import os
-import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -154,26 +153,6 @@ class Guests(Lab):
 
     def remove_device(self, host: Host) -> Change:
         return host.change(self.delete_link, self.add_link)
-
-    def restore_network(self, host: Host) -> None:
-        """After the link was down or an address gone, and until RDMA can use them again.
-
-        rxe stops its management QP for good when it finds no route for a packet.
-        """
-        ports = f"/sys/class/infiniband/{host.device}/ports/1"
-        gid = ":ffff:{:02x}{:02x}:{:02x}{:02x}".format(*map(int, host.address.split(".")))
-        script = f"""ip -batch - <<-END
-\t\tlink set eth0 up
-\t\taddress replace {host.address}/24 dev eth0
-\t\taddress replace {host.address6}/64 dev eth0
-\t\tEND
-\t\tuntil grep -q ACTIVE {ports}/state; do :; done"""
-        if self.iwarp:
-            host.sh(script)
-            return
-        script += f"\nuntil grep -qs {gid} {ports}/gids/?; do :; done\nrdma resource show qp"
-        if not re.search(r"type GSI state RTS", host.sh(script).stdout):
-            self.remove_device(host).undo()
 
     def unload(self, host: Host) -> Change:
         return host.change("rmmod rdma_ktest", "modprobe rdma_ktest")

@@ -13,6 +13,7 @@ Body = Callable[[Any], None]
 # "make soak" sets these. Without them a test takes its short form, always the same.
 SOAK = os.environ.get("RDMACTL_SOAK") == "1"
 SEED = int(os.environ.get("RDMACTL_SEED") or 1)
+SECONDS = float(os.environ.get("RDMACTL_SECONDS") or 600)
 
 
 class Skip(Exception):
