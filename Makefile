@@ -3,6 +3,8 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 DESTDIR ?=
+FUZZ_SECONDS ?= 600
+SEED ?= 1
 
 # Kbuild runs elsewhere, and not every shell expands the ~ of KDIR=~/linux.
 kdir := $(abspath $(patsubst ~/%,$(HOME)/%,$(KDIR)))
@@ -16,6 +18,7 @@ version = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 .PHONY: install install-module install-tool install-source uninstall
 .PHONY: dkms-install dkms-uninstall deb dist
 .PHONY: demo test test-unit test-debug test-install test-kernels lint bench
+.PHONY: test-fuzz fuzz
 
 all: module tool
 
@@ -102,6 +105,14 @@ test-debug:
 	@selftests/install-packages demo test
 	selftests/run --setup debug $(TESTS)
 
+test-fuzz:
+	@selftests/install-packages demo fuzz
+	selftests/fuzz/run
+
+fuzz:
+	@selftests/install-packages demo fuzz
+	selftests/fuzz/run --seconds $(FUZZ_SECONDS) --seed $(SEED) $(FUZZERS)
+
 test-install:
 	@selftests/install-packages demo install
 	selftests/run-install
@@ -128,8 +139,10 @@ help:
 	@echo "make demo         run the default check between two QEMU guests"
 	@echo "make test         unit tests, then the selftests on stock kernels [TESTS=...]"
 	@echo "make test-debug   the selftests on a kernel with KASAN, lockdep and kmemleak"
-	@echo "make test-install test-kernels every way to install, in guests"
+	@echo "make test-install every way to install, in guests"
 	@echo "make test-kernels Linux 5.10 and 7.3, other architectures, and a stand-in for OFED"
+	@echo "make test-fuzz    a short run of each fuzzer, always the same"
+	@echo "make fuzz         a long one [FUZZ_SECONDS=600 each] [SEED=1] [FUZZERS=...]"
 	@echo "make lint         run the linters"
 	@echo "make bench        compare with perftest"
 	@echo "make clean"

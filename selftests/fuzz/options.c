@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A command line, cut into arguments at each tab. What follows a NUL is the
+ * token file. The last argument also goes to each parser of values by itself.
+ */
+#include <inttypes.h>
+#include <math.h>
+
+#include "../../kmod/params.h"
+#include "commands.h"
+#include "options.h"
+#include "output.h"
+#include "plan.h"
+#include "sandbox.h"
+#include "stock.h"
+
+#define MAX_ARGS	24
+
+/* Is @word taken? Then it is its number, as the C library reads that, times its unit. */
+static bool takes(const char *(*parse)(const char *, uint64_t *), const char *word, uint64_t *n)
+{
+	size_t len = strspn(word, "0123456789.");
+	char *number, *one;
+	uint64_t unit;
+
+	if (parse(word, n))
+		return false;
+	number = must(strndup(word, len));
+	one = xasprintf("1%s", word + len);
+	require(!parse(one, &unit));
+	require(fabsl(strtold(number, NULL) * unit - *n) <= *n * 1e-15L);
+	free(number);
+	free(one);
+	return true;
+}
+
+/* A value comes back the same from how the tool writes it. */
+static void fuzz_numbers(const char *word)
+{
+	uint64_t n, low, again;
+	uint32_t id, same;
+
+	if (!parse_count(word, &n))
+		require(n == strtoull(word, NULL, strncasecmp(word, "0x", 2) ? 10 : 16));
+	if (takes(parse_size, word, &n))
+		require(!parse_size(format_size(n).s, &again) && again == n);
+	if (!parse_size_range(word, &low, &n))
+		require(low <= n);
+	if (takes(parse_duration, word, &n))
+		require(!parse_duration(format_duration(n).s, &again) && again == n);
+	if (takes(parse_rate, word, &n))
+		require(!parse_rate(format("%" PRIu64 "b/s", n).s, &again) && again == n);
+	if (takes(parse_percent, word, &n))
+		require(n <= 100 * PERCENT);
+	if (!parse_id(word, &id))
+		require(id && !parse_id(format_id(id).s, &same) && same == id);
+}
+
+static void fuzz_places(const char *word)
+{
+	struct endpoint ep, again;
+	struct cpu_list cpus;
+	char *written;
+
+	if (!parse_cpus(word, &cpus)) {
+		require(cpus.count && cpus.count <= MAX_CPUS && cpus.cpu[cpus.count - 1] < MAX_CPUS);
+		free(cpus.cpu);
+	}
+	if (parse_endpoint(word, &ep))
+		return;
+	require(*ep.host && strstr(word, ep.host));
+	written = xasprintf("[%s]:%u", ep.host, ep.port ?: 1);
+	require(strchr(ep.host, ']') || (!parse_endpoint(written, &again) &&
+					 !strcmp(ep.host, again.host) && again.port == (ep.port ?: 1)));
+	free(written);
+}
+
+/* What the tool lets through, the module's own rules must take. The tool leaves zeroes out. */
+static void check_run(const struct params *wanted)
+{
+	struct rkt_params params;
+
+	rkt_params_init(&params);
+	for (int param = RKT_PARAM_FIRST; param <= RKT_PARAM_MAX; param++)
+		require(!wanted->v[param] || !rkt_params_set(&params, param, wanted->v[param]));
+	require(!rkt_params_check(&params, params.size ? U64_MAX : ~RKT_P(SIZE), U32_MAX));
+}
+
+static struct json_object *check_plan(const struct config *cfg)
+{
+	struct json_object *caps = json_tokener_parse("{\"tests\": 8190, \"cases\": [{\"case\": \"send\"}]}");
+	struct plan plan;
+	struct json_object *error = plan_make(cfg, caps, &plan);
+
+	require(error || plan.count || given(cfg, OPT_TRANSPORT));
+	for (size_t i = 0; i < plan.count; i++) {
+		struct sizes sizes = plan_sizes(cfg, &plan.steps[i], NULL);
+		struct params first = plan_params(cfg, &plan.steps[i], sizes.first);
+		struct params last = plan_params(cfg, &plan.steps[i], sizes.last);
+
+		check_run(&first);
+		check_run(&last);
+	}
+	free(plan.steps);
+	json_object_put(caps);
+	return error;
+}
+
+static struct json_object *check_config(const struct config *cfg)
+{
+	if (given(cfg, OPT_HELP) || given(cfg, OPT_VERSION))
+		return NULL;
+	require(cfg->mode && cfg->token_len <= RKT_MAX_TOKEN && !cfg->token_file == !cfg->token_len);
+	require(cfg->port && cfg->port <= UINT16_MAX && cfg->nr_tests < __RKT_TEST_MAX);
+	for (int id = 0; id < OPT_COUNT; id++) {
+		const struct option_info *opt = &option_info[id];
+		const uint64_t *value = (const void *)cfg + opt->offset;
+
+		require(!given(cfg, id) || !opt->max || (*value >= opt->min && *value <= opt->max));
+	}
+	return cfg->mode == MODE_CLIENT || cfg->mode == MODE_SELF ? check_plan(cfg) : NULL;
+}
+
+static void fuzz_command(int argc, char **argv, struct input token)
+{
+	struct json_object *error, *doc = doc_new("run");
+	struct config cfg;
+	char *text;
+	size_t len;
+
+	sandbox_enter(token);
+	error = config_parse(&cfg, argc, argv) ?: check_config(&cfg);
+	if (error) {
+		require(*obj_str(error, "message"));
+		doc_fail(doc, error);
+		require(command_finish(&cfg, doc) == STATUS_USAGE);
+	} else {
+		json_object_put(doc);
+	}
+	text = sandbox_leave(&len);
+
+	require(!error == !len && is_harmless(text, len, "\n"));
+	if (error && given(&cfg, OPT_JSON))
+		json_object_put(require_json(text, len));
+	else if (error)
+		require(!strcmp(strchr(text, '\n'), "\nTry 'rdmactl --help'.\n"));
+	config_free(&cfg);
+	free(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *line = must(strndup((const char *)data, size)), *rest = line;
+	char *argv[MAX_ARGS + 1] = { xstrdup("rdmactl") };
+	size_t used = strlen(line) + 1;
+	int argc = 1;
+
+	/* Each in memory of its own, so that reading past one is seen. */
+	while (rest && argc < MAX_ARGS)
+		argv[argc++] = xstrdup(strsep(&rest, "\t"));
+	fuzz_numbers(argv[argc - 1]);
+	fuzz_places(argv[argc - 1]);
+	fuzz_command(argc, argv, used > size ? (struct input){} :
+					       (struct input){ data + used, size - used });
+	while (argc)
+		free(argv[--argc]);
+	free(line);
+	return 0;
+}
