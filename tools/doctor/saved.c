@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,6 +110,14 @@ static struct json_object *clean_string(struct json_object *value, unsigned int 
 	return clean;
 }
 
+/* json-c keeps a fraction's spelling, and reads some that JSON lacks: NaN, 1. and 01.5. */
+static struct json_object *clean_fraction(struct json_object *value)
+{
+	double d = json_object_get_double(value);
+
+	return isfinite(d) ? must(json_object_new_double(d)) : NULL;
+}
+
 struct cleaner {
 	char *why;
 	size_t items;
@@ -164,6 +173,8 @@ static struct json_object *clean(struct cleaner *c, const char *key, struct json
 		return clean_string(value, type);
 	if (is_whole(value))
 		return must(json_object_new_int64(json_object_get_int64(value)));
+	if (json_object_is_type(value, json_type_double))
+		return clean_fraction(value);
 	return json_object_get(value);
 }
 
