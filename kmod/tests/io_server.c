@@ -9,6 +9,7 @@
  * the pages.
  */
 #include <linux/slab.h>
+#include <rdma/mr_pool.h>
 #include <rdma/rw.h>
 
 #include "hw.h"
@@ -316,33 +317,38 @@ static int rkt_io_server_run(struct rkt_worker *w)
 	return ret ?: rkt_served(w, io->seq);
 }
 
+/* On iWARP every READ has an MR. Take those of @job away from rdma_rw, back to the QP's pool. */
+static void rkt_io_reclaim_sinks(struct ib_qp *qp, struct rkt_io_job *job)
+{
+	struct rdma_rw_ctx *ctx;
+
+	for (ctx = job->ctxs; ctx < job->ctxs + job->op.mapped; ctx++)
+		while (ctx->nr_ops)
+			ib_mr_pool_put(qp, &qp->rdma_mrs, ctx->reg[--ctx->nr_ops].mr);
+}
+
 /*
- * A READ that never finished leaves its sink's key valid, and the peer can use
- * it through any QP of the PD. So only hand the MRs back, for the QP to destroy,
- * and unmap nothing yet.
+ * An iWARP READ that never finished leaves its sink's key valid, and the peer can
+ * use it through any QP of the PD. So the MRs go before anything is unmapped.
  */
 static void rkt_io_server_disarm(struct rkt_worker *w)
 {
 	struct rkt_io_target *io = w->state;
-	struct rkt_io_job *job;
-	u32 i;
+	struct ib_qp *qp = w->queue.qp;
+	u32 tag;
 
-	for (job = io->jobs; job < io->jobs + w->params->depth; job++)
-		for (i = 0; i < job->op.mapped; i++)
-			rdma_rw_ctx_destroy(&job->ctxs[i], w->queue.qp, w->dev->port,
-					    job->op.segments[i].sgl, 0, rkt_io_direction(&job->op));
+	for (tag = 0; tag < w->params->depth; tag++)
+		if (w->dev->iwarp && io->jobs[tag].op.kind == RKT_IO_WRITE)
+			rkt_io_reclaim_sinks(qp, &io->jobs[tag]);
+	ib_mr_pool_destroy(qp, &qp->rdma_mrs);
+	for (tag = 0; tag < w->params->depth; tag++)
+		rkt_io_unmap(w, &io->jobs[tag]);
 }
 
 static void rkt_io_server_release(struct rkt_worker *w)
 {
 	struct rkt_io_target *io = w->state;
-	struct rkt_io_job *job;
-	u32 i;
 
-	for (job = io->jobs; job < io->jobs + w->params->depth; job++)
-		for (i = 0; i < job->op.mapped; i++)
-			ib_dma_unmap_sg(w->dev->ib, job->op.segments[i].sgl,
-					job->op.segments[i].orig_nents, rkt_io_direction(&job->op));
 	kvfree(io->ctxs);
 	rkt_io_store_free(&io->store);
 }
