@@ -242,6 +242,16 @@ void rkt_queue_stop(struct rkt_queue *q)
 		ib_drain_qp(q->qp);
 }
 
+/* If a dead device cut the drain short, a shared CQ may still be calling us. */
+static void rkt_queue_return_cq(struct rkt_queue *q)
+{
+	if (q->attr.poll == RKT_POLL_SOFTIRQ)
+		synchronize_rcu();
+	else
+		flush_work(&q->cq->work);
+	ib_cq_pool_put(q->cq, rkt_queue_cq_size(q));
+}
+
 /* Afterwards the device touches none of the buffers that were posted. */
 void rkt_queue_close(struct rkt_queue *q)
 {
@@ -250,11 +260,8 @@ void rkt_queue_close(struct rkt_queue *q)
 		rkt_conn_destroy_qp(q->conn, q->qp);
 	if (q->ah)
 		rdma_destroy_ah(q->ah, RDMA_DESTROY_AH_SLEEPABLE);
-	/* If a dead device cut the drain short, a shared CQ may still be calling us. */
-	if (q->cq && q->attr.pooled_cq && q->attr.poll == RKT_POLL_UNBOUND)
-		flush_work(&q->cq->work);
 	if (q->cq && q->attr.pooled_cq)
-		ib_cq_pool_put(q->cq, rkt_queue_cq_size(q));
+		rkt_queue_return_cq(q);
 	else if (q->cq)
 		ib_free_cq(q->cq);
 	if (q->cq)
