@@ -6,6 +6,8 @@
  */
 #include <linux/bitops.h>
 #include <linux/kernel.h>
+#include <linux/sched.h>
+#include <linux/sizes.h>
 #include <linux/string.h>
 
 #include "pattern.h"
@@ -17,6 +19,13 @@
 
 #define RKT_SCRAMBLE		0x9e3779b97f4a7c15ULL
 #define RKT_UNSCRAMBLE		0xf1de83e19937733dULL	/* its inverse, modulo 2^64 */
+
+/* A buffer can have a gigabyte, and the CPU has other work. */
+static void rkt_pattern_breathe(u32 at)
+{
+	if (at && !(at % SZ_128K))
+		cond_resched();
+}
 
 static u64 rkt_label(const struct rkt_pattern *pattern)
 {
@@ -47,8 +56,10 @@ static void rkt_pattern_write(const struct rkt_pattern *pattern, u8 *data, u32 l
 	u64 seed = pattern->seed;
 	u32 at;
 
-	for (at = 0; at + 8 <= len; at += 8)
+	for (at = 0; at + 8 <= len; at += 8) {
 		put_unaligned_le64(rkt_scramble(seed, label++) ^ invert, data + at);
+		rkt_pattern_breathe(at);
+	}
 	for (; at < len; at++)
 		data[at] = rkt_pattern_byte(pattern, at) ^ invert;
 }
@@ -113,6 +124,7 @@ bool rkt_pattern_check(const struct rkt_pattern *pattern, const void *data, u32 
 		if (!(at % 8) && len - at >= 8 &&
 		    get_unaligned_le64(bytes + at) == rkt_scramble(seed, label + at / 8)) {
 			at += 8;
+			rkt_pattern_breathe(at);
 			continue;
 		}
 		mismatch->found = bytes[at];

@@ -26,6 +26,7 @@ typedef __u64 u64;
 #define do_div(n, base)			({ u64 *n_ = &(n), was_ = *n_, by_ = (base); \
 					   *n_ = was_ / by_; was_ % by_; })
 #define scnprintf			snprintf
+#define cond_resched()			((void)0)
 
 #define be32_to_cpu	be32toh
 #define be64_to_cpu	be64toh
