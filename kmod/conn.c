@@ -137,6 +137,20 @@ int rkt_conn_address_error(struct rkt_conn *conn, int err)
 	}
 }
 
+/* Chelsio's and Intel's iWARP pass on TCP's reset, and keep ECONNREFUSED for an MPA reject. */
+static bool rkt_conn_found_nobody(const struct rkt_conn *conn, int status)
+{
+	enum rdma_driver_id driver = conn->id->device->ops.driver_id;
+
+	if (conn->id->qp_type == IB_QPT_UD)
+		return status == IB_SIDR_UNSUPPORTED;
+	if (status > 0)
+		return status == IB_CM_REJ_INVALID_SERVICE_ID;
+	if (driver == RDMA_DRIVER_CXGB4 || driver == RDMA_DRIVER_I40IW)
+		return status == -ECONNRESET;
+	return status == -ECONNREFUSED;
+}
+
 /* @status is a reason on IB and RoCE, and an errno on iWARP. */
 static int rkt_conn_refused(struct rkt_conn *conn, int status)
 {
@@ -152,13 +166,13 @@ static int rkt_conn_refused(struct rkt_conn *conn, int status)
 		rkt_wire_text(text, sizeof(text), reject.text, sizeof(reject.text));
 		return rkt_fail_with(conn->actor, &fault, "%s", text);
 	}
-	if (status == -ECONNREFUSED ||
-	    status == (ud ? IB_SIDR_UNSUPPORTED : IB_CM_REJ_INVALID_SERVICE_ID)) {
+	/* A listener that is leaving closes its port before its sessions have said why. */
+	fault.flags = RKT_FAULT_F_WEAK;
+	if (rkt_conn_found_nobody(conn, status)) {
 		fault.code = RKT_CODE_NO_LISTENER;
 		return rkt_fail_with(conn->actor, &fault, "nobody is listening on port %u",
 				     rkt_addr_port((struct sockaddr *)&conn->id->route.addr.dst_addr));
 	}
-	fault.flags = RKT_FAULT_F_WEAK;
 	/* rdma_cm answers so itself, if the port is open but not on this address. */
 	if (!ud && status == IB_CM_REJ_CONSUMER_DEFINED)
 		return rkt_fail_with(conn->actor, &fault,
@@ -226,6 +240,13 @@ int rkt_conn_report(struct rkt_conn *conn)
 		fault.flags = RKT_FAULT_F_WEAK;
 		fault.peer = true;
 		return rkt_fail_with(conn->actor, &fault, "the connection was closed without a goodbye");
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		/* iWARP hardware finds its neighbour only now. */
+		if (conn->status == -EHOSTUNREACH)
+			return rkt_conn_address_error(conn, -ENODATA);
+		if (conn->status == -ENOMEM)
+			return rkt_fail_call(conn->actor, conn->status, "connecting");
+		fallthrough;
 	default:
 		fault.code = RKT_CODE_DRIVER;
 		return rkt_fail_with(conn->actor, &fault, "rdma_cm reported \"%s\", status %d",
@@ -420,6 +441,8 @@ int rkt_conn_resolve_route(struct rkt_conn *conn)
 	actor->stage = RKT_STAGE_ROUTE;
 	rkt_conn_set_timers(conn, RKT_CM_ACK_TIMEOUT);
 	ret = rdma_resolve_route(conn->id, actor->timeout_ms);
+	if (ret == -ENODEV)
+		return rkt_conn_address_error(conn, ret);
 	if (ret)
 		return rkt_fail_call(actor, ret, "rdma_resolve_route");
 	return rkt_conn_wait(conn, RKT_CONN_ROUTE, rkt_deadline(actor->timeout_ms));
@@ -481,11 +504,14 @@ int rkt_conn_connect(struct rkt_conn *conn, const struct rkt_dev *dev,
 		return rkt_conn_wait(conn, RKT_CONN_ESTABLISHED, conn->deadline);
 	case -ECONNREFUSED:
 	case -ECONNRESET:
-		return rkt_conn_refused(conn, ret);
+	case -EPIPE:
+		return rkt_conn_refused(conn, ret == -EPIPE ? -ECONNRESET : ret);
 	case -ETIMEDOUT:
 		return rkt_conn_timed_out(conn, RKT_CONN_ESTABLISHED);
 	case -EHOSTUNREACH:
 	case -ENETUNREACH:
+	case -ENETDOWN:
+	case -EADDRNOTAVAIL:
 		return rkt_conn_address_error(conn, ret);
 	default:
 		return rkt_conn_explain(conn, ret) ?: rkt_fail_call(actor, ret, "rdma_connect");

@@ -147,7 +147,8 @@ static int rkt_queue_report(struct rkt_queue *q, enum ib_wc_status status)
 	if (status && status != IB_WC_WR_FLUSH_ERR && !cut_off)
 		return rkt_fail_with(q->actor, &fault, "%s failed: %s", READ_ONCE(q->failed_op),
 				     ib_wc_status_msg(status));
-	if (rkt_conn_broken(q->conn))
+	/* A refused request is the cause of the close that follows. QP_FATAL may be its effect. */
+	if (rkt_conn_broken(q->conn) && (!event || cut_off || event - 1 == IB_EVENT_QP_FATAL))
 		return rkt_conn_report(q->conn);
 
 	fault.flags = RKT_FAULT_F_WEAK;
@@ -281,7 +282,8 @@ static int rkt_post_failed(struct rkt_queue *q, const struct ib_send_wr *bad, in
 	struct rkt_fault fault = { .code = RKT_CODE_DRIVER, .err = abs(err) };
 
 	/* Drivers refuse to post on a QP that has broken: that is the news. */
-	if (q->stopped || READ_ONCE(q->status) || rkt_conn_broken(q->conn) || err == -ENOTCONN)
+	if (q->stopped || READ_ONCE(q->status) || READ_ONCE(q->fatal_event) ||
+	    rkt_conn_broken(q->conn) || err == -ENOTCONN)
 		return rkt_queue_report(q, READ_ONCE(q->status));
 	/* mlx5 advertises atomics, but has them in user space only. */
 	if (atomic && (err == -EOPNOTSUPP || err == -EINVAL))

@@ -248,7 +248,8 @@ static int rkt_run_listen_sidr(struct rkt_run *run)
 		ret = ret ?: rdma_listen(id, 0);
 	}
 	if (ret)
-		return rkt_scope_fail(&run->crew.scope, RKT_STAGE_SETUP, RKT_CODE_DRIVER,
+		return rkt_scope_fail(&run->crew.scope, RKT_STAGE_SETUP,
+				      ret == -ENOMEM ? RKT_CODE_NO_MEMORY : RKT_CODE_DRIVER,
 				      "listening for UD queues failed with %pe", ERR_PTR(ret));
 	return 0;
 }

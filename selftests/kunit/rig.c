@@ -6,6 +6,7 @@
 #include <net/net_namespace.h>
 
 #include "main.h"
+#include "port.h"
 #include "rig.h"
 
 #define RIG_TIMEOUT_MS	30000
@@ -276,6 +277,20 @@ void rig_caught(struct rig_end *end, const char *words)
 	end->scope.failed = false;
 	end->caught = true;
 }
+
+/* The part of the product's own loading that opening a device needs. */
+static int __init rig_init(void)
+{
+	return rkt_port_init();
+}
+
+static void __exit rig_exit(void)
+{
+	rkt_port_exit();
+}
+
+module_init(rig_init);
+module_exit(rig_exit);
 
 MODULE_DESCRIPTION("KUnit tests of rdma_ktest");
 MODULE_LICENSE("GPL");

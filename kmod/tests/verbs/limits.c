@@ -160,13 +160,13 @@ static void rkt_reads_requester(struct rkt_verbs *v)
 
 #define RKT_PROBE		64
 
-/* The list, and as much again for the driver's copy of it. */
 /* A driver allocates and maps a region's page list in one piece, on a peer's say-so. */
 static u32 rkt_pages_count(const struct rkt_dev *dev)
 {
 	return min(dev->max_mr_pages, 4096U);
 }
 
+/* The list, and as much again for the driver's copy of it. */
 static const char *rkt_pages_plan(const struct rkt_role *role, struct rkt_plan *plan)
 {
 	if (role->server)
