@@ -81,6 +81,7 @@ static const struct nla_policy rkt_end_policy[RKT_END_MAX + 1] = {
 	[RKT_A_TOKEN]		= NLA_POLICY_RANGE(NLA_BINARY, 1, RKT_MAX_TOKEN),	\
 	[RKT_A_TIMEOUT_MS]	= { .type = NLA_U32 },					\
 	[RKT_A_PARAMS]		= NLA_POLICY_NESTED(rkt_param_policy),			\
+	[RKT_A_EVENTS]		= { .type = NLA_FLAG },					\
 	[RKT_A_CPUS]		= NLA_POLICY_MIN_LEN(sizeof(u32))
 
 static const struct nla_policy rkt_listen_policy[RKT_A_MAX + 1] = {
@@ -326,6 +327,11 @@ static void rkt_notify(const struct rkt_owner *owner)
 	genlmsg_unicast(&init_net, skb, owner->portid);
 }
 
+/* A simple client takes every message for a reply, so it gets none that it did not ask for. */
+static void rkt_keep_quiet(const struct rkt_owner *owner)
+{
+}
+
 static int rkt_caps(struct sk_buff *skb, struct genl_info *info)
 {
 	struct sk_buff *reply = rkt_reply_new(info, 4 * NLMSG_DEFAULT_SIZE);
@@ -402,7 +408,9 @@ static int rkt_create_client(struct genl_info *info, struct rkt_config *config,
 /* LISTEN and CONNECT. The reply is laid out first, so that nothing fails after the start. */
 static int rkt_create(struct sk_buff *skb, struct genl_info *info)
 {
-	struct rkt_owner *owner = rkt_owner_alloc(NETLINK_CB(skb).sk, info->snd_portid, rkt_notify);
+	bool events = nla_get_flag(info->attrs[RKT_A_EVENTS]);
+	struct rkt_owner *owner = rkt_owner_alloc(NETLINK_CB(skb).sk, info->snd_portid,
+						  events ? rkt_notify : rkt_keep_quiet);
 	struct sk_buff *reply = rkt_reply_new(info, NLMSG_DEFAULT_SIZE);
 	struct rkt_config *config = kzalloc(sizeof(*config), GFP_KERNEL);
 	int ret;

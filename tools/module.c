@@ -189,6 +189,7 @@ static void put_own_qp(struct nl_msg *msg, const struct exchange *x)
 static void put_end(struct nl_msg *msg, const struct config *cfg, const struct address *local,
 		    uint32_t scope)
 {
+	nla_put_flag(msg, RKT_A_EVENTS);
 	nla_put_u16(msg, RKT_A_PORT, cfg->port);
 	if (local->len)
 		nla_put(msg, RKT_A_LOCAL_ADDR, (int)local->len, local->bytes);

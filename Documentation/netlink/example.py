@@ -8,8 +8,8 @@ where each PARAMS is like '{"test": "ping", "size": 4096, "iters": 100}'
 
 import ipaddress
 import json
-import select
 import sys
+import time
 from typing import Any
 
 from lib import NlError, YnlFamily  # type: ignore[import]
@@ -17,8 +17,7 @@ from lib import NlError, YnlFamily  # type: ignore[import]
 
 def next_record(ynl: Any, session: int) -> Any:
     while "record" not in (reply := ynl.results({"id": session})):
-        # An event ends the wait early. It can be lost, so the wait has an end of its own.
-        select.select([ynl.sock], [], [], 0.2)
+        time.sleep(0.1)
     print(json.dumps(reply, default=list), flush=True)
     return reply
 

@@ -154,6 +154,7 @@ attribute-sets:
       - {name: memory, type: u64}
       - {name: runs, type: u32}
       - {name: protocols, type: u64, enum: protocol, enum-as-flags: true}
+      - {name: events, type: flag}
   -
     name: limit
     enum-name: rkt-limit-attr
@@ -296,7 +297,7 @@ operations:
       do:
         request:
           attributes: [port, local-addr, scope-id, device, ib-port, token,
-                       timeout-ms, cpus, params, limits, once]
+                       timeout-ms, cpus, params, events, limits, once]
         reply:
           attributes: [id, port, limits]
     -
@@ -307,7 +308,7 @@ operations:
       do:
         request:
           attributes: [port, local-addr, scope-id, device, ib-port, token,
-                       timeout-ms, cpus, params, peer-addr, tos, local]
+                       timeout-ms, cpus, params, events, peer-addr, tos, local]
         reply:
           attributes: [id]
     -
@@ -357,7 +358,7 @@ operations:
                        params, live]
     -
       name: event
-      doc: Tells the owner that records are waiting. It is unicast, and can be lost.
+      doc: Tells an owner that gave "events" that records are waiting. It can be lost.
       attribute-set: main
       event:
         attributes: [id]

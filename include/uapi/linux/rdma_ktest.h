@@ -77,8 +77,8 @@
  * @RKT_CMD_LIST: dump of ID, KIND, STATE, PID, AGE_MS, PORT, LOCAL and, where
  *	they apply, PEER, LISTENER, LIMITS, CLIENTS, SERVED, REFUSED, MEMORY, RUNS,
  *	PARAMS and LIVE
- * @RKT_CMD_EVENT: unicast to the owner with ID when a record is queued. It may
- *	be lost, so poll RESULTS as well.
+ * @RKT_CMD_EVENT: unicast with ID, when a record is queued, to an owner that
+ *	gave EVENTS. It may be lost, so poll RESULTS as well.
  * @RKT_CMD_MEET: takes ID, PEER (ADDR, GID, LID, QPN, PSN) and for a listener
  *	LOCAL (DEVICE, IB_PORT, GID_INDEX, ADDR); owner only, and once. OPENED has
  *	a QPN in LOCAL if the QP is ready for the peer.
@@ -137,6 +137,7 @@ enum rkt_attr {
 	RKT_A_MEMORY,		/* u64, bytes reserved now */
 	RKT_A_RUNS,		/* u32, runs a session has started */
 	RKT_A_PROTOCOLS,	/* u64, bit n: enum rkt_protocol n exists */
+	RKT_A_EVENTS,		/* flag, for LISTEN and CONNECT: send EVENT messages */
 
 	__RKT_A_MAX
 };
