@@ -23,8 +23,8 @@ sections() {
 compile() {
 	name=$1
 	shift
-	if LC_ALL=C "$@" -DRKT_PROBING -fsyntax-only -fdiagnostics-color=never "$source" \
-		>"$work/$name.log" 2>&1; then
+	if LC_ALL=C "$@" -DRKT_PROBING -Wno-error -fdiagnostics-color=never \
+		-c -o "$work/$name.o" "$source" >"$work/$name.log" 2>&1; then
 		: >"$work/$name.ok"
 	fi
 }
