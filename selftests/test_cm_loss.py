@@ -3,16 +3,20 @@
 
 from vm.testing import test
 
-REQ, SIDR_REP = 0x10, 0x18
+REQ, RTU, SIDR_REP = 0x10, 0x14, 0x18
 ATTRIBUTE = slice(36, 38)  # behind the BTH, the DETH and 16 bytes of the MAD
+
+
+def is_cm(frame, attribute):
+    is_mad = frame.is_roce and frame.opcode is None
+    return is_mad and int.from_bytes(frame.payload[ATTRIBUTE], "big") == attribute
 
 
 def lose_first(lab, to, attribute):
     lost = []
 
     def rule(frame):
-        is_cm = frame.is_roce and frame.opcode is None
-        if lost or not is_cm or int.from_bytes(frame.payload[ATTRIBUTE], "big") != attribute:
+        if lost or not is_cm(frame, attribute):
             return [frame]
         lost.append(frame)
         return []
@@ -33,3 +37,15 @@ def a_lost_sidr_reply_is_repeated(lab):
     lab.listen()
     lost = lose_first(lab, lab.client, SIDR_REP)
     assert lab.run("ping -c ud -n 2").row["ops"] == 2 and lost
+
+
+@test(on="6.12-rxe")
+def a_listener_that_gives_up_after_accepting_is_gone(lab):
+    """Its rejection finds the client established, and holding the reply's private data."""
+    listener = lab.listen()
+    seen = lab.capture(lab.server)
+    lab.relay(lab.server, lambda frame: [] if is_cm(frame, RTU) else [frame])
+    report = lab.start("ping --timeout 20")
+    lab.client.until(lambda: any(is_cm(frame, RTU) for frame in list(seen)), "an RTU")
+    listener.stop()
+    assert "left as it connected" in report.fails("peer-gone")["error"]["message"], report
