@@ -20,9 +20,11 @@ static void peers_get_half_of_a_device(struct kunit *test)
 	struct ib_device *ib = make_device(test);
 	struct rkt_usage caps;
 
-	ib->attrs = (struct ib_device_attr){
-		.max_pd = 1, .max_qp = 1000, .max_cq = 600, .max_mr = INT_MAX, .max_srq = 8,
-	};
+	ib->attrs.max_pd = 1;
+	ib->attrs.max_qp = 1000;
+	ib->attrs.max_cq = 600;
+	ib->attrs.max_mr = INT_MAX;
+	ib->attrs.max_srq = 8;
 	rkt_quota_caps(&caps, ib, &limits, SZ_64G);
 	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_PDS], 1);
 	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_QUEUES], 300);
@@ -47,16 +49,14 @@ static void the_hosts_share_rises_with_the_limits_only(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, caps.of[RKT_RES_WORKERS], 100 * 256);
 }
 
-static void a_plan_is_counted_for_each_worker(struct kunit *test)
+static void a_plan_is_counted_per_worker(struct kunit *test)
 {
 	const struct rkt_dev dev = { .ib = make_device(test), .max_mr_pages = 128 };
 	struct rkt_plan plan = {
 		.queue = { .type = IB_QPT_RC, .poll = RKT_POLL_SOFTIRQ, .rw_ctxs = 5, .shared_rq = true },
-		.pools = {
-			{ 3, 64, DMA_FROM_DEVICE, IB_ACCESS_REMOTE_WRITE },
-			{ 2, SZ_64K, DMA_TO_DEVICE },
-			{ 100, 64, DMA_TO_DEVICE },
-		},
+		.pools[0] = { 3, 64, DMA_FROM_DEVICE, IB_ACCESS_REMOTE_WRITE },
+		.pools[1] = { 2, SZ_64K, DMA_TO_DEVICE },
+		.pools[2] = { 100, 64, DMA_TO_DEVICE },
 	};
 	struct rkt_usage usage = {};
 
@@ -67,7 +67,7 @@ static void a_plan_is_counted_for_each_worker(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_AHS] + usage.of[RKT_RES_BOUNCE], 0);
 	KUNIT_EXPECT_EQ(test, usage.of[RKT_RES_SPINNERS], 0);
 
-	plan = (struct rkt_plan){ .queue = { .type = IB_QPT_UD, .poll = RKT_POLL_DIRECT } };
+	plan = (struct rkt_plan){ .queue.type = IB_QPT_UD, .queue.poll = RKT_POLL_DIRECT };
 	rkt_usage_add_plan(&usage, &dev, &plan, 4);
 	plan = (struct rkt_plan){ .queue.poll = RKT_POLL_SOFTIRQ, .watches = true };
 	rkt_usage_add_plan(&usage, &dev, &plan, 2);
@@ -109,7 +109,7 @@ static void each_resource_tells_never_from_not_now(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(peers_get_half_of_a_device),
 	KUNIT_CASE(the_hosts_share_rises_with_the_limits_only),
-	KUNIT_CASE(a_plan_is_counted_for_each_worker),
+	KUNIT_CASE(a_plan_is_counted_per_worker),
 	KUNIT_CASE(each_resource_tells_never_from_not_now),
 	{}
 };
