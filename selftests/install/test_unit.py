@@ -80,7 +80,7 @@ def unit_serves_all_facts(lab, _):
     plain = lab.listen(f"-p 18600 --token-file {TOKEN}")
     confined, free = facts(18520), facts(18600)
     plain.stop()
-    assert free and free <= confined, free - confined
+    assert free - confined == {".root=True"}, free - confined
 
 
 def unit_stops_cleanly(lab, _):

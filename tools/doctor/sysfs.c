@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sysfs.h"
@@ -73,12 +74,14 @@ FILE *sysfs_fopen(const char *fmt, ...)
 	return fopen(path, "re");
 }
 
+/* Not access(), which fails for a device node that our cgroup may not use. */
 bool sysfs_exists(const char *fmt, ...)
 {
 	char path[PATH_MAX];
+	struct stat st;
 
 	PATH_FROM_ARGS(path, fmt);
-	return !access(path, F_OK);
+	return !stat(path, &st);
 }
 
 struct text sysfs_text(const char *fmt, ...)
