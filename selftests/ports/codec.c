@@ -4,6 +4,11 @@
  * kernel's headers. It writes the bytes of seeded messages, which must be the same
  * on every target, and exits with 1 if one does not decode to what it was made from.
  */
+#include <linux/sched.h>
+
+#undef cond_resched
+#define cond_resched()
+
 #include "params.c"
 #include "pattern.c"
 #include "wire.c"
