@@ -210,6 +210,8 @@ void rkt_control_flush(struct rkt_control *ctl)
 void rkt_control_close(struct rkt_control *ctl)
 {
 	ctl->up = false;
+	if (!ctl->queue.posted)
+		rkt_queue_abandon(&ctl->queue);
 	rkt_queue_close(&ctl->queue);
 	rkt_pool_free(&ctl->rx);
 	rkt_pool_free(&ctl->tx);

@@ -242,6 +242,32 @@ void rkt_queue_stop(struct rkt_queue *q)
 		ib_drain_qp(q->qp);
 }
 
+/*
+ * For a queue whose connection never came up. rxe cannot flush a QP that ran out
+ * of memory on its way to RTR, and with a CQ of its own a QP may go undrained.
+ */
+void rkt_queue_abandon(struct rkt_queue *q)
+{
+	if (!q->qp || q->attr.pooled_cq)
+		return;
+	q->stopped = true;
+	rkt_conn_disconnect(q->conn);
+}
+
+/*
+ * ib_free_cq() waits only until its softirq has called irq_poll_complete(), after
+ * which that still rearms the CQ. So let any such softirq end first.
+ */
+static void rkt_queue_free_cq(struct rkt_queue *q)
+{
+	if (q->attr.poll == RKT_POLL_SOFTIRQ) {
+		irq_poll_disable(&q->cq->iop);
+		synchronize_rcu();
+		irq_poll_enable(&q->cq->iop);
+	}
+	ib_free_cq(q->cq);
+}
+
 /* If a dead device cut the drain short, a shared CQ may still be calling us. */
 static void rkt_queue_return_cq(struct rkt_queue *q)
 {
@@ -263,7 +289,7 @@ void rkt_queue_close(struct rkt_queue *q)
 	if (q->cq && q->attr.pooled_cq)
 		rkt_queue_return_cq(q);
 	else if (q->cq)
-		ib_free_cq(q->cq);
+		rkt_queue_free_cq(q);
 	if (q->cq)
 		rkt_queue_leave_pool(q);
 	rkt_hw_close_queue(q);

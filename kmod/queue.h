@@ -108,6 +108,7 @@ int rkt_queue_open(struct rkt_queue *q, struct rkt_conn *conn, struct rkt_dev *d
 		   const struct rkt_queue_attr *attr);
 int rkt_queue_address(struct rkt_queue *q, struct rdma_ah_attr *attr, u32 qpn, u32 qkey);
 void rkt_queue_stop(struct rkt_queue *q);
+void rkt_queue_abandon(struct rkt_queue *q);
 void rkt_queue_close(struct rkt_queue *q);
 
 /* post.c */

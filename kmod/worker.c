@@ -189,12 +189,17 @@ int rkt_worker_connect(struct rkt_worker *w)
 		.reads = min_t(u32, w->plan->reads, U8_MAX),
 		.no_rnr_retry = w->plan->no_rnr_retry,
 	};
+	int ret;
 
 	if (w->crew->connect)
-		return w->crew->connect(w);
-	if (w->server)
-		return rkt_worker_accept(w, &param);
-	return rkt_worker_approach(w) ?: rkt_worker_request(w, param);
+		ret = w->crew->connect(w);
+	else if (w->server)
+		ret = rkt_worker_accept(w, &param);
+	else
+		ret = rkt_worker_approach(w) ?: rkt_worker_request(w, param);
+	if (ret)
+		rkt_queue_abandon(&w->queue);
+	return ret;
 }
 
 /* Safe to repeat. */
