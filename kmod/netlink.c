@@ -61,12 +61,16 @@ static const struct nla_policy rkt_fault_policy[RKT_FAULT_MAX + 1] = {
 
 #define RKT_ADDR_POLICY		{ .type = NLA_BINARY, .len = sizeof(struct in6_addr) }
 
-static const struct nla_policy rkt_end_policy[RKT_END_MAX + 1] = {
+static const struct nla_policy rkt_local_policy[RKT_END_MAX + 1] = {
 	[RKT_END_DEVICE]	= { .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 },
-	[RKT_END_IB_PORT]	= { .type = NLA_U32 },
+	[RKT_END_IB_PORT]	= NLA_POLICY_MIN(NLA_U32, 1),
+	[RKT_END_ADDR]		= RKT_ADDR_POLICY,
+	[RKT_END_GID_INDEX]	= NLA_POLICY_MAX(NLA_U32, U8_MAX),
+};
+
+static const struct nla_policy rkt_peer_policy[RKT_END_MAX + 1] = {
 	[RKT_END_ADDR]		= RKT_ADDR_POLICY,
 	[RKT_END_GID]		= NLA_POLICY_EXACT_LEN(sizeof(union ib_gid)),
-	[RKT_END_GID_INDEX]	= NLA_POLICY_MAX(NLA_U32, U8_MAX),
 	[RKT_END_LID]		= { .type = NLA_U32 },
 	[RKT_END_QPN]		= { .type = NLA_U32 },
 	[RKT_END_PSN]		= { .type = NLA_U32 },
@@ -94,13 +98,13 @@ static const struct nla_policy rkt_connect_policy[RKT_A_MAX + 1] = {
 	RKT_CONFIG_POLICY,
 	[RKT_A_PEER_ADDR]	= RKT_ADDR_POLICY,
 	[RKT_A_TOS]		= { .type = NLA_U8 },
-	[RKT_A_LOCAL]		= NLA_POLICY_NESTED(rkt_end_policy),
+	[RKT_A_LOCAL]		= NLA_POLICY_NESTED(rkt_local_policy),
 };
 
 static const struct nla_policy rkt_meet_policy[RKT_A_MAX + 1] = {
 	[RKT_A_ID]		= { .type = NLA_U32 },
-	[RKT_A_LOCAL]		= NLA_POLICY_NESTED(rkt_end_policy),
-	[RKT_A_PEER]		= NLA_POLICY_NESTED(rkt_end_policy),
+	[RKT_A_LOCAL]		= NLA_POLICY_NESTED(rkt_local_policy),
+	[RKT_A_PEER]		= NLA_POLICY_NESTED(rkt_peer_policy),
 };
 
 static const struct nla_policy rkt_start_policy[RKT_A_MAX + 1] = {
@@ -116,6 +120,9 @@ static const struct nla_policy rkt_close_policy[RKT_A_MAX + 1] = {
 static const struct nla_policy rkt_id_policy[RKT_A_MAX + 1] = {
 	[RKT_A_ID]		= { .type = NLA_U32 },
 };
+
+/* Without a policy, older kernels ignore a command's attributes. */
+static const struct nla_policy rkt_no_policy[RKT_A_MAX + 1];
 
 /* Leaves @addr unspecified if the attribute is absent. */
 static int rkt_parse_addr(struct genl_info *info, int type, union rkt_addr *addr)
@@ -269,12 +276,17 @@ static int rkt_parse_end(struct genl_info *info, int type, bool wanted, struct r
 								"there is no use for that end");
 	if (!nest)
 		return 0;
-	ret = nla_parse_nested(attrs, RKT_END_MAX, nest, rkt_end_policy, info->extack);
+	ret = nla_parse_nested(attrs, RKT_END_MAX, nest,
+			       type == RKT_A_LOCAL ? rkt_local_policy : rkt_peer_policy, info->extack);
 	if (ret)
 		return ret;
 
-	if (attrs[RKT_END_ADDR])
+	if (attrs[RKT_END_ADDR]) {
 		end->addr_len = nla_memcpy(end->addr, attrs[RKT_END_ADDR], sizeof(end->addr));
+		if (end->addr_len != sizeof(struct in_addr) && end->addr_len != sizeof(struct in6_addr))
+			return rkt_refuse(info, -EINVAL, attrs[RKT_END_ADDR],
+					  "an address has 4 or 16 bytes");
+	}
 	if (type == RKT_A_LOCAL) {
 		if (attrs[RKT_END_DEVICE])
 			strscpy(end->names.device, nla_data(attrs[RKT_END_DEVICE]), RKT_NAME_LEN);
@@ -628,7 +640,7 @@ static int rkt_list(struct sk_buff *skb, struct netlink_callback *cb)
 }
 
 static const struct genl_ops rkt_ops[] = {
-	{ .cmd = RKT_CMD_CAPS, .doit = rkt_caps },
+	{ .cmd = RKT_CMD_CAPS, .doit = rkt_caps, .policy = rkt_no_policy, .maxattr = RKT_A_MAX },
 	RKT_ADMIN_OP(RKT_CMD_LISTEN, rkt_create, rkt_listen_policy),
 	RKT_ADMIN_OP(RKT_CMD_CONNECT, rkt_create, rkt_connect_policy),
 	RKT_ADMIN_OP(RKT_CMD_START, rkt_start, rkt_start_policy),
@@ -636,7 +648,7 @@ static const struct genl_ops rkt_ops[] = {
 	RKT_ADMIN_OP(RKT_CMD_STOP, rkt_stop, rkt_id_policy),
 	RKT_ADMIN_OP(RKT_CMD_RESULTS, rkt_results, rkt_id_policy),
 	RKT_ADMIN_OP(RKT_CMD_MEET, rkt_meet, rkt_meet_policy),
-	{ .cmd = RKT_CMD_LIST, .dumpit = rkt_list },
+	{ .cmd = RKT_CMD_LIST, .dumpit = rkt_list, .policy = rkt_no_policy, .maxattr = RKT_A_MAX },
 };
 
 static struct genl_family rkt_family __ro_after_init = {
