@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each listener and session is made when a request needs it, and ended once one has used it up. */
+#include <poll.h>
+#include <time.h>
+
+#include "nlcheck.h"
+
+#define PATIENCE_S	90
+
+int owner;
+
+static uint32_t ids[ROLES];
+static uint16_t listener_port;
+
+bool await_record(uint32_t id, enum rkt_record_type type)
+{
+	struct pollfd event = { .fd = owner, .events = POLLIN };
+
+	for (time_t end = time(NULL) + PATIENCE_S; time(NULL) < end;) {
+		const struct answer *answer = ask_about(owner, RKT_CMD_RESULTS, id);
+		uint32_t record = answer_number(answer, RKT_A_RECORD);
+
+		if (answer->err && answer->err != ENOENT)
+			fail("its owner cannot fetch the records of %08x", id);
+		if (answer->err || (record && record == type))
+			return !answer->err;
+		if (!record)
+			poll(&event, 1, 100);
+	}
+	fail("%08x gave no record of type %d", id, type);
+}
+
+static void end(uint32_t id)
+{
+	ask_about(owner, RKT_CMD_STOP, id);
+	await_record(id, RKT_RECORD_UNSPEC);
+}
+
+static void dismiss(enum role role)
+{
+	if (role == LISTENER && ids[SESSION]) {
+		end(ids[SESSION]);
+		ids[SESSION] = 0;
+	}
+	if (ids[role])
+		end(ids[role]);
+	ids[role] = 0;
+}
+
+void dismiss_all(void)
+{
+	for (enum role role = LISTENER; role < ROLES; role++)
+		dismiss(role);
+	if (ask_about(owner, RKT_CMD_LIST, 0)->count)
+		fail("something is left that no reply told of");
+}
+
+static void create(enum role role)
+{
+	static const char *const names[ROLES] = {
+		NULL, "listen", "connect", "listen bare", "connect bare",
+	};
+	const struct answer *answer;
+	static struct request req;
+
+	request_fill(&req, form_named(names[role]));
+	if (role == SESSION)
+		memcpy(request_find(&req, 0, RKT_A_PORT)->value, &listener_port, sizeof(uint16_t));
+	/* It is to wait for MEET, however long the other requests take. */
+	if (role == BARE_CLIENT)
+		item_fill(request_insert(&req, 0, false),
+			  &(struct field){ .type = RKT_A_TIMEOUT_MS, .kind = U32 }, RKT_MAX_TIMEOUT_MS);
+	answer = ask(owner, &req);
+	ids[role] = answer_number(answer, RKT_A_ID);
+	if (role == LISTENER)
+		listener_port = answer_number(answer, RKT_A_PORT);
+	if (!ids[role] || (role == SESSION && !await_record(ids[role], RKT_RECORD_OPENED)))
+		fail("cannot %s", names[role]);
+}
+
+uint32_t cast(enum role role)
+{
+	if (role == SESSION && !ids[LISTENER])
+		create(LISTENER);
+	if (role && !ids[role])
+		create(role);
+	return ids[role];
+}
+
+/* A listener whose records are not read turns clients away. */
+static void drain_listener(void)
+{
+	while (ids[LISTENER] &&
+	       answer_number(ask_about(owner, RKT_CMD_RESULTS, ids[LISTENER]), RKT_A_RECORD))
+		;
+}
+
+int perform(struct request *req)
+{
+	const struct answer *answer = ask(owner, req);
+	int err = answer->err;
+
+	if (err == ESHUTDOWN)
+		dismiss(req->role);
+	if (err)
+		return err;
+
+	switch (req->cmd) {
+	case RKT_CMD_LISTEN:
+	case RKT_CMD_CONNECT:
+		if (!answer_number(answer, RKT_A_ID))
+			fail("the reply has no id");
+		end(answer_number(answer, RKT_A_ID));
+		break;
+	case RKT_CMD_START:
+		if (!await_record(ids[req->role], RKT_RECORD_RESULT))
+			dismiss(req->role);
+		drain_listener();
+		break;
+	case RKT_CMD_STOP:
+		if (!request_find(req, 0, RKT_A_ID))
+			dismiss_all();
+		/* fall through */
+	case RKT_CMD_CLOSE:
+	case RKT_CMD_MEET:
+		dismiss(req->role);
+		drain_listener();
+	}
+	return 0;
+}
