@@ -5,12 +5,12 @@ import struct
 import zlib
 
 from vm import frames
+from vm.conversation import siphash
 from vm.testing import test
 
 SIZE = 2048
 RETH_SIZE = 16
 REQUEST_SIZE = 64
-MASK = (1 << 64) - 1
 
 
 @test(on="6.1-rxe 6.12 debug-siw")
@@ -62,30 +62,8 @@ def stale_and_misplaced_data_are_told_apart(lab):
         assert f"read 1 on queue 0: data is {word}" in report["error"]["message"], report
 
 
-def siphash(key, message):
-    """SipHash-2-4 of whole words, under the key (@key, 0)."""
-    v = list(struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes"))
-    v[0] ^= key
-    v[2] ^= key
-
-    def rounds(count):
-        for a, b, bits, turn in (
-            (0, 1, 13, 32),
-            (2, 3, 16, 0),
-            (0, 3, 21, 0),
-            (2, 1, 17, 32),
-        ) * count:
-            v[a] = (v[a] + v[b]) & MASK
-            v[b] = (v[b] << bits | v[b] >> 64 - bits) & MASK ^ v[a]
-            v[a] = (v[a] << turn | v[a] >> 64 - turn) & MASK
-
-    for word in *struct.unpack(f"<{len(message) // 8}Q", message), len(message) << 56:
-        v[3] ^= word
-        rounds(2)
-        v[0] ^= word
-    v[2] ^= 0xFF
-    rounds(4)
-    return (v[0] ^ v[1] ^ v[2] ^ v[3]).to_bytes(8, "big")
+def seal(key, message):
+    return struct.pack(">Q", siphash(bytes(message), key, 0))
 
 
 class BadRequest:
@@ -103,7 +81,7 @@ class BadRequest:
         # The key is the run's seed, which an earlier control message carried.
         words = (self.earlier[at : at + 8] for at in range(len(self.earlier)))
         keys = (int.from_bytes(word, "big") for word in words if len(old) == REQUEST_SIZE)
-        key = next((key for key in keys if siphash(key, old[8:]) == old[:8]), None)
+        key = next((key for key in keys if seal(key, old[8:]) == old[:8]), None)
         if key is None:
             self.earlier += old
             return [frame]
@@ -111,7 +89,7 @@ class BadRequest:
         new = bytearray(old)
         new[self.offset : self.offset + len(self.value)] = self.value
         if self.seal:
-            new[:8] = siphash(key, new[8:])
+            new[:8] = seal(key, new[8:])
         return [rewritten(frame, frames.BTH_SIZE, new)]
 
 

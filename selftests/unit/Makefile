@@ -16,6 +16,7 @@ include $(top)/tools/flags.mk
 
 TESTS	:= $(patsubst $(src)/%.c,$(O)/%,$(sort $(wildcard $(src)/test_*.c)))
 OBJS	:= $(patsubst $(TOOL_DIR)/%.c,$(O)/tools/%.o,$(filter-out %/main.c,$(TOOL_SRCS)))
+CODEC	:= $(O)/kmod/wire.o $(O)/kmod/params.o
 COMPILE	= $(CC) $(TOOL_CFLAGS) -DTOP_DIR=\"$(top)\" $(CFLAGS) $(SANITIZE) -MMD -MP
 
 all: $(TESTS)
@@ -32,13 +33,26 @@ $(O)/librdmactl.a: $(OBJS)
 	$(RM) $@
 	$(AR) qcs $@ $^
 
+$(O)/kmod/%.o: $(top)/kmod/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) -include $(top)/selftests/fuzz/shim/kernel.h -Wno-sign-compare -c -o $@ $<
+
+# Each constant of the header, but for the enums' ends, which move.
+$(O)/uapi_numbers.h: $(top)/include/uapi/linux/rdma_ktest.h
+	@mkdir -p $(@D)
+	sed -nE '/__RKT_|RKT_GENL_NAME/d; s/^(#define |\t)(RKT_[A-Z0-9_]+).*/NUMBER(\2)/p' $< >$@
+
+$(O)/test_compat: $(O)/uapi_numbers.h
+$(O)/test_compat_wire: $(CODEC)
+
 $(O)/test_%: $(src)/test_%.c $(O)/librdmactl.a
-	$(COMPILE) $(LDFLAGS) -o $@ $< $(O)/librdmactl.a $(TOOL_LIBS) \
+	$(COMPILE) -I$(O) $(LDFLAGS) -o $@ $< $(filter %.o,$^) $(O)/librdmactl.a $(TOOL_LIBS) \
 		$(shell $(PKG_CONFIG) --cflags --libs cmocka)
 
 clean:
 	$(RM) $(TESTS) $(TESTS:=.d) $(OBJS) $(OBJS:.o=.d) $(O)/librdmactl.a
+	$(RM) $(CODEC) $(CODEC:.o=.d) $(O)/uapi_numbers.h
 
--include $(OBJS:.o=.d) $(TESTS:=.d)
+-include $(OBJS:.o=.d) $(CODEC:.o=.d) $(TESTS:=.d)
 
 .PHONY: all check clean
