@@ -74,7 +74,7 @@ int rkt_control_send(struct rkt_control *ctl, struct rkt_msg *msg)
 	struct ib_sge sge;
 	int len;
 
-	if (!ctl->up || !ctl->may_speak)
+	if (!(ctl->up || (ctl->refused && msg->type == RKT_MSG_BYE)) || !ctl->may_speak)
 		return -ECANCELED;
 	if (rkt_control_unacked(ctl) >= RKT_WINDOW || !rkt_queue_room(q))
 		return rkt_fail(q->actor, RKT_CODE_NO_RESPONSE,
@@ -127,17 +127,18 @@ static int rkt_control_consume(struct rkt_control *ctl, struct rkt_msg *msg)
 
 	buf = rkt_queue_take(q, &wc);
 	ret = rkt_wire_decode(msg, buf->data, wc.byte_len);
+	ctl->may_speak = true;
+	ctl->refused = ret || (u16)(msg->ack - ctl->acked) > rkt_control_unacked(ctl);
 	if (ret == -EPROTONOSUPPORT)
 		return rkt_fail(q->actor, RKT_CODE_VERSION,
 				"the peer sent a message that only a newer release understands");
-	if (ret || (u16)(msg->ack - ctl->acked) > rkt_control_unacked(ctl))
+	if (ctl->refused)
 		return rkt_fail(q->actor, RKT_CODE_PROTOCOL, "the peer sent a malformed message");
 
 	trace_rkt_msg_in(q->id, rkt_msg_name(msg->type));
 	ctl->acked = msg->ack;
 	ctl->consumed++;
 	ctl->heard = jiffies;
-	ctl->may_speak = true;
 	return rkt_post_recv(q, buf) ?: 1;
 }
 
@@ -210,6 +211,7 @@ void rkt_control_flush(struct rkt_control *ctl)
 void rkt_control_close(struct rkt_control *ctl)
 {
 	ctl->up = false;
+	ctl->refused = false;
 	if (!ctl->queue.posted)
 		rkt_queue_abandon(&ctl->queue);
 	rkt_queue_close(&ctl->queue);

@@ -15,6 +15,7 @@ struct rkt_control {
 	struct rkt_pool rx;
 	struct rkt_pool tx;
 	bool up;
+	bool refused;		/* down because of a message, so a goodbye can still say why */
 	bool may_speak;		/* on iWARP the connecting side must be first */
 
 	/* Counts of messages. */
