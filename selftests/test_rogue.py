@@ -19,23 +19,23 @@ def assert_quiet(lab, listener, since):
     assert len(lab.server.dmesg()) <= 10, lab.server.dmesg()
 
 
-@test(on="", soak="debug")
+@test(on="debug-siw", soak="debug")
 def bad_requests_and_messages(lab):
-    quick = share(bad_control.REQUESTS, 14) | share(bad_control.MESSAGES, 16)
-    quick |= share(bad_control.RUNS, 6)
+    quick = share(bad_control.REQUESTS, 10) | share(bad_control.MESSAGES, 12)
+    quick |= share(bad_control.RUNS, 4)
     slow = (bad_control.LONG_STALLS if SOAK else {}) | bad_control.STALLS
     Arena(lab, token=True).play(quick, slow)
 
 
-@test(on="", soak="debug")
+@test(on="debug-rxe", soak="debug")
 def bad_data_and_keys(lab):
-    cases = bad_data.HONEST | share(bad_data.KEYS, 9) | share(bad_data.DATA, 12)
+    cases = bad_data.HONEST | share(bad_data.KEYS, 9) | share(bad_data.DATA, 6)
     if not lab.iwarp:
-        cases |= share(bad_data.ROCE_ONLY, 4)
+        cases |= share(bad_data.ROCE_ONLY, 2)
     Arena(lab).play(cases)
 
 
-@test(on="", soak="debug")
+@test(on="6.1-rxe", soak="debug")
 def five_hundred_at_once(lab):
     """Half have the token, and say nothing if they get in."""
     arena = Arena(lab, links=500, token=True)

@@ -327,7 +327,9 @@ def holding_on_to_a_failed_run(arena: Arena) -> None:
     """Neither an hour's timeout nor claims of progress keep its memory."""
     session = arena.meet(timeout_ms=3600_000)
     session.claims_progress = True
-    session.start("ping").send(b"x")
+    link = session.start("ping")
+    session.expect(Type.FINISHED)
+    link.send(b"x")
     session.expect(Type.FAULT)
     session.expect(Type.RESULT)
     assert b"stood still" in session.expect(Type.BYE)[8]

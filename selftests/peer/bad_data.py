@@ -195,7 +195,6 @@ def datagrams_from_the_future_and_a_stranger(arena: Arena) -> None:
 
 @among(ROCE_ONLY)
 def acknowledging_datagrams_never_sent(arena: Arena) -> None:
-    """That opens no window: the third datagram takes the sender's half second."""
     session = arena.meet()
     link = session.start("send-bw", transport=UD, iters=4, flags=BIDIRECTIONAL)
     assert link.post("immediate", b"", key=2**31)
