@@ -68,7 +68,7 @@ def five_hundred_at_once(lab):
     lab.client.until(lambda: lab.client.live_ops() > so_far > 0, "the honest client to go on")
     honest.process.signal(signal.SIGINT)
     honest.fails("interrupted", status=130)
-    lab.run(f"ping -n 1 {arena.token}")
+    lab.run(f"ping -n 1 --timeout 60s {arena.token}", timeout=70)
     assert_quiet(lab, arena.listener, since)
 
 
