@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 DESTDIR ?=
 FUZZ_SECONDS ?= 600
 SEED ?= 1
+DURATION ?= 60m
 
 # Kbuild runs elsewhere, and not every shell expands the ~ of KDIR=~/linux.
 kdir := $(abspath $(patsubst ~/%,$(HOME)/%,$(KDIR)))
@@ -17,7 +18,7 @@ version = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 .PHONY: all module tool headers clean clean-module help
 .PHONY: install install-module install-tool install-source uninstall
 .PHONY: dkms-install dkms-uninstall deb dist
-.PHONY: demo test test-unit test-debug test-install test-kernels lint bench
+.PHONY: demo test test-unit test-debug test-install test-kernels lint bench soak
 .PHONY: test-fuzz fuzz
 
 all: module tool
@@ -113,6 +114,10 @@ fuzz:
 	@selftests/install-packages demo fuzz
 	selftests/fuzz/run --seconds $(FUZZ_SECONDS) --seed $(SEED) $(FUZZERS)
 
+soak:
+	@selftests/install-packages demo test fuzz
+	SEED=$(SEED) DURATION=$(DURATION) selftests/run-soak $(PARTS)
+
 test-install:
 	@selftests/install-packages demo install
 	selftests/run-install
@@ -143,6 +148,7 @@ help:
 	@echo "make test-kernels Linux 5.10 and 7.3, other architectures, and a stand-in for OFED"
 	@echo "make test-fuzz    a short run of each fuzzer, always the same"
 	@echo "make fuzz         a long one [FUZZ_SECONDS=600 each] [SEED=1] [FUZZERS=...]"
+	@echo "make soak         faults, failing allocations and bad peers, at length [SEED=1 DURATION=60m]"
 	@echo "make lint         run the linters"
 	@echo "make bench        compare with perftest"
 	@echo "make clean"

@@ -69,7 +69,7 @@ def ud_with_nothing_arriving_fails(lab):
         assert report.fails("loss", "no-response").row["ops"] == 0, report
 
 
-@test(on="6.12-rxe 6.12-siw debug-rxe")
+@test(on="6.12", soak="debug-rxe")
 def a_flipped_bit_fails_each_verified_test(lab):
     lab.listen()
     for name, size in variants(lab):
@@ -78,14 +78,14 @@ def a_flipped_bit_fails_each_verified_test(lab):
         assert flip.victim and "flipped" in error["message"], error
 
 
-@test(portable=True)
+@test(on="6.1 6.12 debug-siw", portable=True, soak="debug")
 def all_data_is_verified_at_full_depth(lab):
     lab.listen()
     for row in lab.run(f"{RC} -s 5000 -n 300 --verify")["results"]:
         assert (row["depth"], row["ops"], row["verified_bytes"]) == (128, 300, 300 * 5000), row
 
 
-@test(on="6.12-rxe 6.12-siw debug")
+@test(on="6.12", soak="debug")
 def any_mix_of_options_completes_its_count(lab):
     """Depth, post list and signalling can stall each other, so try them at random."""
     choose = random.Random(lab.setup.name)

@@ -17,7 +17,7 @@ def nobody_listening(lab):
     assert report["error"]["stage"] == "connect"
 
 
-@test(on="6.12 debug-siw")
+@test(on="6.12", soak="debug-siw")
 def blocked_before_connecting(lab):
     lab.listen()
     with lab.block_rdma(lab.server):
@@ -88,7 +88,7 @@ def module_stays_while_in_use(lab):
     assert_serving(lab)
 
 
-@test()
+@test(on="6.1 6.12 debug-siw", soak="debug")
 def device_is_removed_mid_run(lab):
     """First the client's, then the server's. The listener outlives its device."""
     listener = lab.listen()

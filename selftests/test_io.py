@@ -80,7 +80,7 @@ def full_depth_of_two_mrs_each(lab):
     verified(lab, "--profile nfs -s 1M -q 4 -t 32 -n 32", 128, timeout=120)
 
 
-@test(portable=True)
+@test(on="6.1 6.12 debug-rxe", portable=True, soak="debug")
 def options_combine(lab):
     lab.listen()
     for options in (
@@ -155,7 +155,7 @@ def resources(host, kind):
     return host.run(f"rdma resource show {kind}").stdout.count("[rdma_ktest]")
 
 
-@test(on="6.12-rxe debug-siw")
+@test(on="6.12-rxe", soak="debug-siw")
 def ends_cleanly_with_io_in_flight(lab):
     listener = lab.listen()
     report = lab.start_busy("io -s 1-64K --verify --srq --local-inv -q 3 -D 5m")

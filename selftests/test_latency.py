@@ -20,7 +20,7 @@ def netem_delay_is_the_round_trip(lab):
         assert 50e6 <= row["latency_ns"]["min"] <= row["latency_ns"]["p50"] <= 56e6, row
 
 
-@test(portable=True)
+@test(on="6.1 6.12 debug-rxe", portable=True, soak="debug")
 def every_sample_is_counted_and_verified(lab):
     lab.listen()
     for size, options in (1, "-I 1"), (9001, "-q 2"):
@@ -79,7 +79,7 @@ def ud_loss_equals_the_drop_counter(lab):
     assert (row["sent"], row["ops"]) == (150, 150 - row["lost"]), row
 
 
-@test(on="6.12-rxe debug")
+@test(on="6.12-rxe debug-siw", soak="debug")
 def every_poll_context_completes(lab):
     lab.listen()
     for context in "direct", "softirq", "workqueue", "unbound":

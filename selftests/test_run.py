@@ -17,7 +17,7 @@ def powers_of_two(largest):
     return [1 << shift for shift in range(largest.bit_length())]
 
 
-@test(portable=True)
+@test(on="6.1 6.12 debug-rxe", portable=True, soak="debug")
 def default_check(lab):
     listener = lab.listen()
     report = lab.run()

@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs workloads between two guests, as fast as a debug kernel lets it."""
+
+import json
+import shlex
+import signal
+from pathlib import Path
+
+from vm.agent import Process
+from vm.cache import BUILD, TOP, make
+from vm.guests import Guests
+from vm.host import Document, Host
+
+from .workloads import Workload
+
+SOURCES = TOP / "selftests/soak"
+PROBE = Workload("ping -n 1")
+
+
+def build_brisk() -> Path:
+    make("-C", SOURCES, f"O={BUILD / 'soak'}", f"TOOL={BUILD / 'tools'}")
+    return BUILD / "soak/brisk"
+
+
+def documents(process: Process) -> list[Document]:
+    """All that @process has printed whole. A client prints one, on several lines."""
+    text, found = process.stdout, []
+    while text := text.lstrip():
+        try:
+            document, end = json.JSONDecoder().raw_decode(text)
+        except ValueError:
+            break
+        found.append(document)
+        text = text[end:]
+    return found
+
+
+def outcome(document: Document) -> str:
+    """The code of its failure, or else its status."""
+    return str(document.get("error", {}).get("code", document["status"]))
+
+
+def counts(document: Document) -> list[int]:
+    return [row.get("sent", row.get("ops")) for row in document.get("results", [])]
+
+
+def brief(document: Document) -> str:
+    return f"{document.get('error', 'pass')} after {counts(document)}"
+
+
+class Server:
+    """A listener, and its sessions as they end."""
+
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        process.until(lambda: b"\n" in process.output or process.status is not None, "a listener")
+        first = documents(process)
+        self.listening = bool(first) and first[0]["kind"] == "listening"
+        if self.listening:
+            self.take()
+
+    @property
+    def alive(self) -> bool:
+        return self.process.status is None and not self.process.agent.gone
+
+    def take(self) -> list[Document]:
+        """The sessions that have ended since the last call."""
+        with self.process.agent.changed:
+            *lines, _ = self.process.output.split(b"\n")
+            del self.process.output[: sum(len(line) + 1 for line in lines)]
+        return [json.loads(line) for line in lines]
+
+    def stop(self) -> None:
+        if self.alive:
+            self.process.signal(signal.SIGTERM)
+            self.process.signal(signal.SIGCONT)
+            self.process.wait(None)
+
+
+class Rig:
+    def __init__(self, lab: Guests) -> None:
+        self.lab = lab
+        self.program = shlex.quote(str(build_brisk()))
+        self.native: Server | None = None
+        self.stock: Server | None = None
+        # What a sound run of each workload counts, at the client and at the server.
+        self.sound: dict[Workload, tuple[list[int], list[int]]] = {}
+        self.strays: list[Document] = []
+
+    def start(self, host: Host, arguments: str) -> Process:
+        process = host.start(f"{self.program} {arguments} --json")
+        process.title = f"rdmactl {arguments}"
+        return process
+
+    def try_listen(self, workload: Workload, options: str = "") -> Server:
+        """The standing listener, or a new one on the port that the last one has just left."""
+        if self.stock:
+            self.stock.stop()
+        if workload.stock:
+            arguments = f"run {workload.arguments} --no-facts {options}"
+            self.stock = Server(self.start(self.lab.server, arguments))
+            return self.stock
+        if not self.native or not self.native.alive:
+            self.native = Server(self.start(self.lab.server, "run --no-facts --forever"))
+        return self.native
+
+    def listen(self, workload: Workload, options: str = "") -> Server:
+        server = self.try_listen(workload, options)
+        assert server.listening, server.process
+        return server
+
+    def connect(self, workload: Workload, options: str = "") -> Process:
+        address = self.lab.server.address
+        return self.start(self.lab.client, f"run {address} {workload.arguments} {options}")
+
+    def has_sessions(self, host: Host) -> bool:
+        return bool(documents(self.start(host, "list").wait())[0]["sessions"])
+
+    def serve(self, workload: Workload) -> None:
+        """Run @workload undisturbed. Other sessions that end meanwhile go to self.strays."""
+        server = self.listen(workload)
+        (ours,) = documents(self.connect(workload).wait())
+        theirs = None
+        while not theirs:
+            server.process.until(lambda: b"\n" in server.process.output, "the listener's report")
+            for document in server.take():
+                if workload.stock or document["session"] == ours["session"]:
+                    theirs = document
+                else:
+                    self.strays.append(document)
+        assert outcome(theirs) == "pass", theirs
+        self.sound[workload] = (counts(ours), counts(theirs))
+
+    def serve_next(self, workload: Workload) -> None:
+        self.serve(workload if workload.stock else PROBE)
+
+    def forget(self) -> None:
+        """Keep a long soak's record short: what has ended, and the kernels' clean logs."""
+        self.lab.assert_no_splat()
+        for host in self.lab.hosts:
+            host.history[:] = [process for process in host.history if process.status is None]
+            host.changes[:] = [change for change in host.changes if change.pending]
+            host.messages = []

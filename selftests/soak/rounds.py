@@ -1,0 +1,189 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One fault at one moment of one run, judged at both ends; and a tally of many."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from random import Random
+
+from vm.agent import Process
+from vm.guests import Guests
+from vm.host import Document, Host
+
+from .faults import Fault
+from .network import pin_neighbour
+from .rig import Rig, Server, brief, counts, documents, outcome
+from .wire import Wire
+from .workloads import Workload
+
+DEFAULT_TIMEOUT = 5
+# Where only a timeout can end the run, a short one saves time.
+SHORT_TIMEOUT = 1
+GRACE = 5
+LONGEST_STOP = 1
+POLL = 0.01
+LIST_EVERY = 0.5
+# How a session fails whose request arrives after its client has left.
+STRAY_CODES = ("peer-gone", "no-response")
+REFUSALS = ("no-listener", "rejected")
+# siw keeps an id whose MPA request has no answer this long, whatever its owner wants.
+SIW_MPA_TIMEOUT = 10
+
+
+@dataclass
+class Tally:
+    kinds: Counter[str] = field(default_factory=Counter)
+    stages: Counter[str] = field(default_factory=Counter)
+    workloads: set[Workload] = field(default_factory=set)
+    missed: int = 0  # runs that ended before their fault
+    lateness: float = -DEFAULT_TIMEOUT  # the most seconds past a timeout
+
+    def __str__(self) -> str:
+        def listed(counter: Counter[str]) -> str:
+            return ", ".join(f"{name} {count}" for name, count in sorted(counter.items()))
+
+        return (
+            f"{self.kinds.total()} faults in {len(self.workloads)} workloads: {listed(self.kinds)}"
+            f"\n# the survivor was at: {listed(self.stages)}; {self.missed} runs ended unharmed"
+            f"\n# the latest report came {self.lateness:.1f} s after its timeout"
+        )
+
+
+class Rounds:
+    def __init__(self, lab: Guests, deadlines: bool) -> None:
+        self.lab = lab
+        self.deadlines = deadlines
+        self.rig = Rig(lab)
+        self.wire = Wire(lab)
+        self.lengths: dict[Workload, int] = {}  # of a sound run, in frames
+        self.tally = Tally()
+        for host in lab.hosts:
+            pin_neighbour(lab, host)
+
+    def length(self, workload: Workload) -> int:
+        if workload not in self.lengths:
+            self.wire.start()
+            self.rig.serve(workload)
+            self.lengths[workload] = self.wire.frames
+        return self.lengths[workload]
+
+    def play(self, kind: type[Fault], workload: Workload, host: Host, random: Random) -> bool:
+        """Returns False if the run was over before the frame that was drawn."""
+        fault = kind(self.rig, self.wire, random, workload, host)
+        frame = 1 + int(random.random() * self.length(workload))
+        timeout = SHORT_TIMEOUT if fault.times_out() else DEFAULT_TIMEOUT
+        server = self.rig.listen(workload, f"--timeout {timeout}")
+        self.wire.start(stop_at=frame)
+        client = self.rig.connect(workload, f"--timeout {timeout}")
+        client.title += f"  [{fault.name} at the {host.name}, frame {frame}]"
+
+        while not self.wire.stopped.wait(POLL) and client.status is None:
+            assert not client.agent.gone, client.agent.failure("went away")
+        if client.status is not None:
+            self.wire.resume()
+            early = outcome(documents(client)[0])
+            assert early == "pass" or (early in STRAY_CODES and fault.times_out()), client
+            self.tally.missed += 1
+            self.recover(workload)
+            return False
+
+        struck = self.strike(fault, client, server)
+        try:
+            reported = self.await_verdicts(client, server)
+        finally:
+            fault.heal()
+        self.rig.strays += server.take()
+        if workload.stock:
+            server.stop()
+            sessions, self.rig.strays = self.rig.strays + server.take(), []
+        self.rig.serve_next(workload)
+        if not workload.stock:
+            sessions, self.rig.strays = self.rig.strays, []
+
+        self.judge(fault, client, sessions, {n: t - struck for n, t in reported.items()})
+        self.rig.forget()
+        return True
+
+    def recover(self, workload: Workload) -> None:
+        """After a round that was not judged to its end."""
+        self.rig.serve_next(workload)
+        self.rig.strays.clear()
+        self.rig.forget()
+
+    def strike(self, fault: Fault, client: Process, server: Server) -> float:
+        """The wire resumes before, while or after a command takes effect, as drawn."""
+        victim, survivor = (server.process, client) if fault.at_server else (client, server.process)
+        struck = time.monotonic()
+        resume = struck + LONGEST_STOP * fault.random.random() ** 0.5
+        try:
+            fault.strike(victim, server)
+            while fault.command and fault.command.status is None and time.monotonic() < resume:
+                time.sleep(POLL)
+        finally:
+            self.wire.resume()
+        fault.meanwhile(victim, survivor)
+        return struck
+
+    def await_verdicts(self, client: Process, server: Server) -> dict[str, float]:
+        """When each end reported. The server need not have had a session."""
+        reported: dict[str, float] = {}
+        look = limit = time.monotonic()
+        limit += 6 * (DEFAULT_TIMEOUT + GRACE)
+        while (now := time.monotonic()) < limit:
+            if ended := server.take():
+                self.rig.strays += ended
+                reported.setdefault("server", now)
+            if client.status is not None:
+                reported["client"] = client.ended
+            elif not client.agent.gone:
+                time.sleep(POLL)
+                continue
+            if "server" in reported or not server.alive:
+                return reported
+            if now > look + LIST_EVERY:
+                if not self.rig.has_sessions(self.lab.server):
+                    return reported
+                look = time.monotonic()
+            time.sleep(POLL)
+        raise AssertionError(f"hung: {client}")
+
+    def judge(
+        self, fault: Fault, client: Process, sessions: list[Document], took: dict[str, float]
+    ) -> None:
+        lab, workload = self.lab, fault.workload
+        ours: Document = next(iter(documents(client)), {})
+        assert ours or (fault.host is lab.client and not fault.victim_reports), client
+        ends = [(lab.client, ours)] if ours else []
+        for session in sessions:
+            known = ours.get("session") if not workload.stock else None
+            if outcome(session) in STRAY_CODES and known != session["session"]:
+                ends += [] if known or not session["results"] else [(lab.server, session)]
+            else:
+                ends.append((lab.server, session))
+
+        stage = "no session"
+        for host, document in ends:
+            context = f"{client.title}: the {host.name} said {brief(document)}"
+            error = document.get("error", {})
+            assert outcome(document) in fault.codes(host), context
+            assert outcome(document) not in REFUSALS or error["stage"] == "connect", context
+            if not error:
+                assert counts(document) == self.rig.sound[workload][host is lab.server], context
+            if host is not fault.host:
+                stage = error.get("stage", "passed")
+            if host is not fault.host and error and host.name in took:
+                lateness = took[host.name] - self.timeout(fault, host, document)
+                self.tally.lateness = max(self.tally.lateness, lateness)
+                assert lateness < GRACE or not self.deadlines, f"{lateness:.1f} s late: {context}"
+        self.tally.kinds[fault.name] += 1
+        self.tally.stages[stage] += 1
+        self.tally.workloads.add(workload)
+
+    def timeout(self, fault: Fault, host: Host, document: Document) -> float:
+        at_server = host is self.lab.server
+        connecting = document["error"]["stage"] != "transfer" or fault.workload.churns
+        if self.lab.iwarp and fault.silent and connecting and not at_server:
+            return SIW_MPA_TIMEOUT
+        # Until the two have met, the standing listener's own timeout applies.
+        unmet = at_server and not fault.workload.stock and "host" not in document["peer"]
+        return SHORT_TIMEOUT if fault.times_out() and not unmet else DEFAULT_TIMEOUT

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Faults of rxe's and siw's own that the soak allows for, shown with rping and no module.
+
+When one of these tests fails the driver has been mended, and the allowance can go.
+"""
+
+import time
+
+from soak.network import pin_neighbour, restore_network
+from soak.rounds import SIW_MPA_TIMEOUT
+from vm.frames import TCP
+from vm.stock import start_stock
+from vm.testing import test
+
+
+@test(on="", soak="6.12-rxe")
+def rxe_stops_its_management_qp_when_a_packet_has_no_route(lab):
+    host = lab.client
+    lab.unload(host)
+    lab.block_rdma(lab.server)
+    start_stock(host, "rping", "-C 1", lab.server.address)
+    host.until(lambda: "state CONNECT" in host.run("rdma resource show cm_id").stdout, "a request")
+    pin_neighbour(lab, host)
+    host.defer(lambda: restore_network(lab, host))
+    host.run("ip link set eth0 down")
+    host.until(lambda: "GSI state RTS" not in host.run("rdma resource show qp").stdout, "QP 1", 60)
+    host.run("ip link set eth0 up")
+    assert "GSI state RTS" not in host.run("rdma resource show qp").stdout
+
+
+@test(on="", soak="6.12-siw")
+def siw_holds_an_unanswered_request_against_sigkill(lab):
+    lab.unload(lab.client)
+    dropped = []
+
+    def drop_from_first_data(frame):
+        if frame.protocol == TCP and frame.payload:
+            dropped.append(time.monotonic())
+        return [] if dropped else [frame]
+
+    start_stock(lab.server, "rping")
+    lab.server.until(lambda: "LISTEN" in lab.server.run("rdma resource show cm_id").stdout, "it")
+    for host in lab.hosts:
+        lab.relay(host, drop_from_first_data)
+    rping = start_stock(lab.client, "rping", "-C 1", lab.server.address)
+    lab.client.until(lambda: dropped, "the MPA request")
+    rping.kill()
+    assert rping.wait(None).ended - dropped[0] > SIW_MPA_TIMEOUT - 1, rping
