@@ -11,7 +11,7 @@
 #include "wire.h"
 
 #define RKT_WATCHDOG_MS		50
-#define RKT_EVENT_LAG_MS	1000
+#define RKT_EVENT_LAG_MS	250
 
 /*
  * Upper bounds, as 4096 ns << n. Past a second, one lost packet costs too much.
@@ -254,27 +254,34 @@ int rkt_conn_report(struct rkt_conn *conn)
 	}
 }
 
+/* ib_cm refuses calls on a withdrawn request some time before it delivers the event. */
+static bool rkt_conn_request_gone(struct rkt_conn *conn)
+{
+	unsigned long deadline = rkt_deadline(RKT_EVENT_LAG_MS);
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT };
+	int mask;
+
+	if (!conn->accepted)
+		return rdma_init_qp_attr(conn->id, &attr, &mask) == -EINVAL;
+	/* An accept that fails rejects the request, so only the event can tell. */
+	while (!rkt_conn_broken(conn) && time_before(jiffies, deadline))
+		rkt_actor_sleep(conn->actor, deadline);
+	return rkt_conn_broken(conn);
+}
+
 /*
  * A call on @conn has returned @err. If that is only because the connection has
  * ended, leave the fault that says so and return an error. Otherwise return 0.
  */
 int rkt_conn_explain(struct rkt_conn *conn, int err)
 {
-	unsigned long deadline = rkt_deadline(RKT_EVENT_LAG_MS);
+	/* iWARP has no event for it. */
+	bool gone = conn->adopted && (err == -ECONNRESET || err == -EPIPE ||
+				      (err == -EINVAL && rkt_conn_request_gone(conn)));
 
-	/* ib_cm refuses calls on a withdrawn request before it delivers the event. */
-	while (conn->adopted && err == -EINVAL && !rkt_conn_broken(conn) &&
-	       time_before(jiffies, deadline)) {
-		if (rkt_stopped(conn->actor))
-			return -ECANCELED;
-		rkt_actor_sleep(conn->actor, deadline);
-	}
 	if (rkt_conn_broken(conn))
 		return rkt_conn_report(conn);
-	/* iWARP has no event for it. */
-	if (conn->adopted && (err == -ECONNRESET || err == -EPIPE))
-		return rkt_conn_withdrawn(conn);
-	return 0;
+	return gone ? rkt_conn_withdrawn(conn) : 0;
 }
 
 static int rkt_conn_timed_out(struct rkt_conn *conn, int bit)

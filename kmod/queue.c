@@ -244,11 +244,12 @@ void rkt_queue_stop(struct rkt_queue *q)
 
 /*
  * For a queue whose connection never came up. rxe cannot flush a QP that ran out
- * of memory on its way to RTR, and with a CQ of its own a QP may go undrained.
+ * of memory on its way to RTR, and there a QP with a CQ of its own may go
+ * undrained. Not so on irdma, whose flushed completions point to their QP.
  */
 void rkt_queue_abandon(struct rkt_queue *q)
 {
-	if (!q->qp || q->attr.pooled_cq)
+	if (!q->qp || q->attr.pooled_cq || q->dev->ib->ops.driver_id != RDMA_DRIVER_RXE)
 		return;
 	q->stopped = true;
 	rkt_conn_disconnect(q->conn);

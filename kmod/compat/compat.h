@@ -7,7 +7,8 @@
 #if !defined(RKT_COMPAT_H) && !defined(RKT_PROBING)
 #define RKT_COMPAT_H
 
-/* It has to precede the first of the kernel's headers. */
+/* A vendor's own header comes even earlier, and may have brought in the default. */
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include "generated.h"

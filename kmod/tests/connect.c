@@ -31,6 +31,9 @@ static_assert(RKT_CONNECT_PHASES <= RKT_MAX_PHASES);
 
 static const char *rkt_connect_plan(const struct rkt_role *role, struct rkt_plan *plan)
 {
+	/* Freeing a softirq CQ takes an RCU grace period, which would drown the rest. */
+	if (plan->queue.poll == RKT_POLL_AUTO)
+		plan->queue.poll = RKT_POLL_WORKQUEUE;
 	rkt_note_plan(plan, 1, 1);
 	return NULL;
 }
