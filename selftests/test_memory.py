@@ -2,14 +2,15 @@
 """A standing listener and its clients' host do not grow, however many sessions they see."""
 
 import time
-from random import Random
 from statistics import median
 
-from soak.rig import Rig, documents, outcome
+from soak.faults import BlackHole, Freeze, Kill, Stop
+from soak.rig import PROBE, documents
+from soak.rounds import Rounds
 from soak.workloads import workloads
-from vm.testing import SECONDS, SEED, test
+from vm.testing import SECONDS, test
 
-SAMPLES = 40
+SAMPLES = 30
 AT_ONCE = 3
 # KiB. KASAN's quarantine, which holds freed memory, swings by some megabytes.
 SLACK = {True: 8192, False: 2048}
@@ -27,27 +28,31 @@ def kernel_kib(host):
     return kib["MemTotal"] - others - 4 * per_cpu_pages
 
 
-def mix(rig, random):
-    """A few sessions at once, and then one of a stock protocol. Returns how many."""
-    native = [workload for workload in workloads(rig.lab.iwarp) if not workload.stock]
-    stock = [workload for workload in workloads(rig.lab.iwarp) if workload.stock]
-    server = rig.listen(native[0])
-    for client in [rig.connect(each, "--timeout 30") for each in random.sample(native, AT_ONCE)]:
-        assert outcome(documents(client.wait())[0]) == "pass", client
-    server.take()
-    rig.serve(random.choice(stock))
-    rig.forget()
-    return AT_ONCE + 1
+def crowd(rounds):
+    native = [workload for workload in workloads(rounds.lab.iwarp) if not workload.stock]
+    server = rounds.rig.listen(native[0])
+    chosen = rounds.random.sample(native, AT_ONCE)
+    sessions = set()
+    for client in [rounds.rig.connect(workload, "--timeout 30") for workload in chosen]:
+        sessions.add(documents(client.wait())[0]["session"])
+    while sessions:
+        server.process.until(lambda: b"\n" in server.process.output, "the listener's reports")
+        sessions -= {document["session"] for document in server.take()}
 
 
-@test(on="", soak="debug-rxe 6.12-siw")
+@test(on="", soak="debug 6.12")
 def kernel_memory_stays_flat(lab):
-    rig, random = Rig(lab), Random(SEED)
-    start, sessions, samples = time.monotonic(), 0, []
+    """Every workload in turn: cut short at the client, sound, and a few at once."""
+    rounds = Rounds(lab)
+    kinds = rounds.shuffled_for_ever([Kill, Kill, Stop, Freeze, BlackHole])
+    listener = rounds.rig.listen(PROBE)
+    start, samples = time.monotonic(), []
     for sample in range(1, SAMPLES + 1):
+        crowd(rounds)
         while time.monotonic() < start + SECONDS * sample / SAMPLES:
-            sessions += mix(rig, random)
+            rounds.play(next(kinds), lab.client)
         samples.append([kernel_kib(host) for host in lab.hosts])
+    assert listener.alive
 
     tenth = SAMPLES // 10
     grown = {}
@@ -55,5 +60,5 @@ def kernel_memory_stays_flat(lab):
         levels = [round(median(series[at : at + tenth])) for at in range(tenth, SAMPLES, tenth)]
         print(f"  # {host.name}, KiB in each tenth but the first: {' '.join(map(str, levels))}")
         grown[host.name] = max(levels) - levels[0]
-    print(f"  # {sessions} sessions")
+    rounds.finish()
     assert max(grown.values()) < SLACK[lab.debug], f"grew by {grown} KiB"

@@ -3,18 +3,23 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import TypeVar
 
 from vm.agent import Process
 from vm.guests import Guests
 from vm.host import Document, Host
+from vm.testing import SEED, SOAK
 
 from .faults import Fault
 from .network import pin_neighbour
 from .rig import Rig, Server, brief, counts, documents, outcome
 from .wire import Wire
-from .workloads import Workload
+from .workloads import Workload, workloads
+
+T = TypeVar("T")
 
 DEFAULT_TIMEOUT = 5
 # Where only a timeout can end the run, a short one saves time.
@@ -23,6 +28,8 @@ GRACE = 5
 LONGEST_STOP = 1
 POLL = 0.01
 LIST_EVERY = 0.5
+MOST_WRONG = 20
+PROGRESS_EVERY = 50
 # How a session fails whose request arrives after its client has left.
 STRAY_CODES = ("peer-gone", "no-response")
 REFUSALS = ("no-listener", "rejected")
@@ -43,22 +50,48 @@ class Tally:
             return ", ".join(f"{name} {count}" for name, count in sorted(counter.items()))
 
         return (
-            f"{self.kinds.total()} faults in {len(self.workloads)} workloads: {listed(self.kinds)}"
-            f"\n# the survivor was at: {listed(self.stages)}; {self.missed} runs ended unharmed"
-            f"\n# the latest report came {self.lateness:.1f} s after its timeout"
+            f"  # {self.kinds.total()} faults, {len(self.workloads)} workloads: {listed(self.kinds)}"
+            f"\n  # the survivor was at: {listed(self.stages)}; {self.missed} runs ended unharmed"
+            f"\n  # the latest report came {self.lateness:.1f} s after its timeout"
         )
 
 
 class Rounds:
-    def __init__(self, lab: Guests, deadlines: bool) -> None:
+    def __init__(self, lab: Guests) -> None:
         self.lab = lab
-        self.deadlines = deadlines
+        self.deadlines = SOAK or not lab.debug
+        self.random = Random(f"{SEED} {lab.setup.name}")
+        self.workloads = self.shuffled_for_ever(workloads(lab.iwarp))
+        self.wrong = 0
         self.rig = Rig(lab)
         self.wire = Wire(lab)
         self.lengths: dict[Workload, int] = {}  # of a sound run, in frames
         self.tally = Tally()
         for host in lab.hosts:
             pin_neighbour(lab, host)
+
+    def shuffled_for_ever(self, items: Sequence[T]) -> Iterator[T]:
+        while True:
+            yield from self.random.sample(items, len(items))
+
+    def play(self, kind: type[Fault], host: Host) -> None:
+        """With the next workload. A soak goes on after a wrong report, to list them all."""
+        workload = next(self.workloads)
+        try:
+            self.play_once(kind(self.rig, self.wire, Random(self.random.random()), workload, host))
+        except AssertionError as error:
+            self.wrong += 1
+            if not SOAK or self.wrong == MOST_WRONG:
+                raise
+            print(f"  # wrong: {kind.name} at the {host.name}: {' '.join(str(error).split())}")
+            self.recover(workload)
+        if SOAK and not self.tally.kinds.total() % PROGRESS_EVERY:
+            print(f"  # {self.tally.kinds.total()} so far")
+
+    def finish(self) -> None:
+        print(self.tally)
+        assert not self.wrong, f"{self.wrong} faults were not handled as they should be"
+        assert self.tally.kinds.total() > self.tally.missed
 
     def length(self, workload: Workload) -> int:
         if workload not in self.lengths:
@@ -67,10 +100,9 @@ class Rounds:
             self.lengths[workload] = self.wire.frames
         return self.lengths[workload]
 
-    def play(self, kind: type[Fault], workload: Workload, host: Host, random: Random) -> bool:
-        """Returns False if the run was over before the frame that was drawn."""
-        fault = kind(self.rig, self.wire, random, workload, host)
-        frame = 1 + int(random.random() * self.length(workload))
+    def play_once(self, fault: Fault) -> None:
+        workload, host = fault.workload, fault.host
+        frame = 1 + int(fault.random.random() * self.length(workload))
         timeout = SHORT_TIMEOUT if fault.times_out() else DEFAULT_TIMEOUT
         server = self.rig.listen(workload, f"--timeout {timeout}")
         self.wire.start(stop_at=frame)
@@ -85,7 +117,7 @@ class Rounds:
             assert early == "pass" or (early in STRAY_CODES and fault.times_out()), client
             self.tally.missed += 1
             self.recover(workload)
-            return False
+            return
 
         struck = self.strike(fault, client, server)
         try:
@@ -102,7 +134,6 @@ class Rounds:
 
         self.judge(fault, client, sessions, {n: t - struck for n, t in reported.items()})
         self.rig.forget()
-        return True
 
     def recover(self, workload: Workload) -> None:
         """After a round that was not judged to its end."""
