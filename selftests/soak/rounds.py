@@ -50,7 +50,8 @@ class Tally:
             return ", ".join(f"{name} {count}" for name, count in sorted(counter.items()))
 
         return (
-            f"  # {self.kinds.total()} faults, {len(self.workloads)} workloads: {listed(self.kinds)}"
+            f"  # {self.kinds.total()} faults in {len(self.workloads)} workloads"
+            f"\n  # {listed(self.kinds)}"
             f"\n  # the survivor was at: {listed(self.stages)}; {self.missed} runs ended unharmed"
             f"\n  # the latest report came {self.lateness:.1f} s after its timeout"
         )
