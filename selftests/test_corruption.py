@@ -23,7 +23,7 @@ def flip_each_way(lab, transport):
         assert {served["error"]["side"], error["side"]} == {"local", "peer"}
 
 
-@test(on="6.1 6.12 debug-siw")
+@test(on="6.1 6.12", soak="debug-siw")
 def rc_ping(lab):
     flip_each_way(lab, "rc")
 

@@ -10,7 +10,7 @@ def assert_serving(lab):
     assert lab.run("ping -n 3").row["ops"] == 3
 
 
-@test(on="6.1 6.12 debug-siw", portable=True)
+@test(on="6.1 6.12", portable=True, soak="debug-siw")
 def nobody_listening(lab):
     report = lab.start().fails("no-listener")
     lab.within(2, report.process)
@@ -27,7 +27,7 @@ def blocked_before_connecting(lab):
     assert_serving(lab)
 
 
-@test(on="6.1-rxe 6.12 debug-rxe")
+@test(on="6.1 6.12", soak="debug-rxe")
 def blocked_mid_run(lab):
     listener = lab.listen()
     report = lab.start_busy()
@@ -59,7 +59,7 @@ def client_loses_power(lab):
     assert_serving(lab)
 
 
-@test(on="6.1 6.12 debug-siw")
+@test(on="6.1 6.12", soak="debug-siw")
 def client_is_killed(lab):
     listener = lab.listen()
     lab.start_busy().process.kill()
@@ -69,7 +69,7 @@ def client_is_killed(lab):
     assert_serving(lab)
 
 
-@test(on="6.1 6.12 debug-rxe")
+@test(on="6.1 6.12", soak="debug-rxe")
 def listener_is_killed(lab):
     listener = lab.listen()
     report = lab.start_busy("ping -s 4K -D 5m" if lab.iwarp else "ping -c ud -D 5m")

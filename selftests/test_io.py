@@ -66,7 +66,7 @@ def matrix(lab):
     run_matrix(lab, "plain")
 
 
-@test(on="6.12 debug-rxe")
+@test(on="6.12", soak="debug-rxe")
 def matrix_with_force_mr(lab):
     """Only the server uses rdma_rw."""
     force_mr(lab, lab.server)

@@ -87,7 +87,7 @@ def rc_pingpong(lab):
     check_both_roles(lab, "ibv_rc_pingpong", "-s 9000 -n 5", "-s 9000 -n 5", 9000, 5)
 
 
-@test(on="rxe")
+@test(on="6.1 6.12-rxe", soak="debug-rxe")
 def uc_pingpong(lab):
     check_both_roles(lab, "ibv_uc_pingpong", "-s 4097 -n 5", "-s 4097 -n 5", 4097, 5)
 
@@ -131,7 +131,7 @@ def krping(lab, server, client, status=0):
     return report, verdict(listener)
 
 
-@test(on="6.12 debug")
+@test(on="6.12 debug-rxe", soak="debug-siw")
 def krping_options_between_our_own_ends(lab):
     frames = [] if lab.iwarp else lab.capture(lab.client)
     read = "--read-inv" if lab.iwarp else "--local-dma-key"

@@ -58,7 +58,7 @@ def default_check_as_text(lab):
     server.until(lambda: "pass" in server.stdout.lower(), "the listener's verdict")
 
 
-@test(on="6.1-rxe 6.12 debug-rxe")
+@test(on="6.1 6.12", soak="debug-rxe")
 def ipv6(lab):
     lab.listen()
     for typed, address in (
