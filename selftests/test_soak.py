@@ -5,6 +5,7 @@ import itertools
 import time
 
 from soak.faults import WEIGHTS, PowerCut
+from soak.rig import PROBE, Rig
 from soak.rounds import Rounds
 from vm.testing import SECONDS, SEED, SOAK, test
 
@@ -26,6 +27,16 @@ def random_faults(lab):
     for kind, host in faults:
         rounds.play(kind, host)
     rounds.finish()
+
+
+@test(on="", soak="debug 6.12")
+def a_killed_listeners_port_is_free_at_once(lab):
+    rig = Rig(lab)
+    for _ in range(15):
+        rig.serve(PROBE)
+        rig.native.process.kill()
+        rig.native.process.wait(None)
+        rig.listen(PROBE)
 
 
 @test(on="", soak="debug 6.12")

@@ -16,6 +16,7 @@
 #include "stock.h"
 #include "text.h"
 
+#define CLOSING_POLL_NS	(20 * NSEC_PER_MSEC)
 #define IDLE_MINUTES	15
 #define IDLE_NS		(NSEC_PER_SEC * 60 * IDLE_MINUTES)
 /* A client decides how long its session is, but not how much we keep of it. */
@@ -383,6 +384,42 @@ static int listener_stopped(struct listener *l, bool started)
 	return status ?: l->verdict;
 }
 
+static bool port_is_closing(struct listener *l)
+{
+	struct json_object *entries;
+	bool closing = false;
+
+	json_object_put(module_list(&l->module, &entries));
+	for (size_t i = 0; i < array_len(entries); i++) {
+		struct json_object *entry = array_at(entries, i);
+
+		closing |= obj_is(entry, "role", "listener") && obj_is(entry, "state", "stopping") &&
+			   obj_u64(entry, "port") == l->cfg->port;
+	}
+	json_object_put(entries);
+	return closing;
+}
+
+/* A listener that was killed could not wait for the module to give up its port. */
+static struct json_object *open_port(struct listener *l, const struct address *local,
+				     struct json_object **reply)
+{
+	uint64_t deadline = now_ns() + TEARDOWN_NS;
+	bool last = false;
+
+	for (;;) {
+		struct json_object *error = module_listen(&l->module, l->cfg, local, reply);
+
+		if (last || !obj_is(error, "code", "port-in-use"))
+			return error;
+		json_object_put(error);
+		/* It may have gone just now, so there is one more try in any case. */
+		last = !port_is_closing(l) || signals_caught() || now_ns() > deadline;
+		if (!last)
+			netlink_wait(&l->module.nl, CLOSING_POLL_NS);
+	}
+}
+
 int listen_command(const struct config *cfg)
 {
 	struct listener l = { .cfg = cfg, .json = given(cfg, OPT_JSON), .doc = doc_new("run") };
@@ -391,8 +428,7 @@ int listen_command(const struct config *cfg)
 
 	l.exchange = (struct exchange)EXCHANGE_INIT;
 	error = module_open_to_run(&l.module, cfg) ?: exchange_address(cfg, NULL, &local) ?:
-		exchange_listen(&l.exchange, cfg, &local) ?:
-		module_listen(&l.module, cfg, &local, &reply);
+		exchange_listen(&l.exchange, cfg, &local) ?: open_port(&l, &local, &reply);
 	doc_fail(l.doc, error);
 	if (!error) {
 		l.id = reply_id(reply);
