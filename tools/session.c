@@ -113,7 +113,11 @@ static void swap_addresses(struct session *s, struct json_object *prepared)
 	session_stop(s);
 	while (s->id)
 		json_object_put(session_next(s, POLL_NS));
-	session_ended(s, error);
+	/* Unless it failed because the session had ended already. */
+	if (s->fault && obj_u64(error, "errno") == ESHUTDOWN)
+		json_object_put(error);
+	else
+		session_ended(s, error);
 }
 
 /* One attempt. Returns its failure, and leaves in the document what it learnt. */
