@@ -5,6 +5,8 @@ import struct
 from collections.abc import Mapping
 from enum import IntEnum
 
+from vm.conversation import siphash
+
 MAGIC = b"RKT1"
 CRITICAL = 0x80
 MASK = 2**64 - 1
@@ -39,31 +41,6 @@ UD = DIRECT = 1
 # A PATH that makes sense: port, link type, MTUs, largest size and timeout.
 TIMEOUT = 8
 PATH = {2: 1, 4: 3, 5: 4096, 6: 4096, 7: 1 << 20, TIMEOUT: 120_000}
-
-
-def siphash(data: bytes, k0: int, k1: int) -> int:
-    """SipHash-2-4."""
-    a, b, c, d = struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes")
-    v: list[int] = [a ^ k0, b ^ k1, c ^ k0, d ^ k1]
-
-    def rotate(word: int, bits: int) -> int:
-        return (word << bits | word >> 64 - bits) & MASK
-
-    def rounds(count: int) -> None:
-        for to, source, bits in [(0, 1, 13), (2, 3, 16), (0, 3, 21), (2, 1, 17)] * count:
-            v[to] = v[to] + v[source] & MASK
-            v[source] = rotate(v[source], bits) ^ v[to]
-            if source == 1:
-                v[to] = rotate(v[to], 32)
-
-    padded = data + bytes(7 - len(data) % 8) + bytes([len(data) % 256])
-    for (word,) in struct.iter_unpack("<Q", padded):
-        v[3] ^= word
-        rounds(2)
-        v[0] ^= word
-    v[2] ^= 0xFF
-    rounds(4)
-    return v[0] ^ v[1] ^ v[2] ^ v[3]
 
 
 def proof(token: bytes, session: int) -> bytes:

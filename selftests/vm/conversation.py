@@ -45,6 +45,7 @@ Message = tuple[str, bytes]
 
 
 def siphash(data: bytes, k0: int, k1: int) -> int:
+    """SipHash-2-4."""
     v: list[int] = list(struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes"))
     v = [word ^ key for word, key in zip(v, (k0, k1, k0, k1), strict=True)]
 
