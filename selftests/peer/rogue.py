@@ -18,6 +18,10 @@ class Event(NamedTuple):
 
 class Rogue:
     def __init__(self, host: Host, links: int) -> None:
+        # ib_core can miss an ARP reply that comes just as it queues a request, which then
+        # waits for its timeout. A refused TCP connection has the neighbour resolved beforehand.
+        peer = "server" if host.name == "client" else "client"
+        assert "refused" in host.run(f"bash -c ': </dev/tcp/{peer}/9'", status=1).stderr
         self.process = host.start(f"rogue {links}")
         self.agent = host.agent
         self.numbers = itertools.count()
