@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from vm.agent import Process
+from vm.conversation import proof
 from vm.host import Document
 from vm.lab import PORT, Lab
 from vm.testing import SEED, SOAK
@@ -80,7 +81,7 @@ class Arena:
         self.listener = listener or lab.listen(f"{options} {self.token}").process
 
     def request(self, session: int) -> bytes:
-        return wire.request(session, wire.proof(TOKEN, session) if self.token else bytes(16))
+        return wire.request(session, proof(TOKEN, session) if self.token else bytes(16))
 
     def prepare(self, port: int = PORT, ud: bool = False) -> Link:
         return self.rogue.prepare(self.lab.server.address, port, ud)

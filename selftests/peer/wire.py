@@ -5,7 +5,7 @@ import struct
 from collections.abc import Mapping
 from enum import IntEnum
 
-from vm.conversation import siphash
+from vm import conversation
 
 MAGIC = b"RKT1"
 CRITICAL = 0x80
@@ -41,11 +41,6 @@ UD = DIRECT = 1
 # A PATH that makes sense: port, link type, MTUs, largest size and timeout.
 TIMEOUT = 8
 PATH = {2: 1, 4: 3, 5: 4096, 6: 4096, 7: 1 << 20, TIMEOUT: 120_000}
-
-
-def proof(token: bytes, session: int) -> bytes:
-    key = siphash(token, 1, 0), siphash(token, 2, 0)
-    return b"".join(siphash(struct.pack("<QQ", session, n), *key).to_bytes(8) for n in (0, 1))
 
 
 def request(
@@ -102,9 +97,7 @@ def parameters(test: str, /, **params: int) -> Fields:
 
 
 def pattern(size: int = 64, seq: int = 0) -> bytes:
-    """Of queue 0."""
-    words = ((DATA_SEED ^ (seq << 27 | w)) * 0x9E3779B97F4A7C15 & MASK for w in range(size // 8))
-    return b"".join((x ^ x >> 32).to_bytes(8, "little") for x in words)
+    return conversation.pattern(DATA_SEED, seq, size)
 
 
 def note(
@@ -116,7 +109,7 @@ def note(
     seed: int = DATA_SEED,
 ) -> bytes:
     body = struct.pack(">QQII", seq, address, key, size)
-    return body + siphash(body, seed, queue).to_bytes(8)
+    return body + conversation.siphash(body, seed, queue).to_bytes(8)
 
 
 def read_offer(message: bytes) -> tuple[int, int]:
@@ -128,12 +121,12 @@ def io_request(
     address: int, key: int, seq: int = 0, size: int = 64, tag: int = 0, head: int = 0, kind: int = 0
 ) -> bytes:
     body = struct.pack(">QIHHB7xQI20x", seq, size, tag, head, kind, address, key)
-    return siphash(body, DATA_SEED, 0).to_bytes(8) + body
+    return conversation.siphash(body, DATA_SEED, 0).to_bytes(8) + body
 
 
 def io_reply(seed: int, seq: int = 0, tag: int = 0) -> bytes:
     body = struct.pack(">IH2x", seq, tag)
-    return siphash(body, seed, 0).to_bytes(8) + body
+    return conversation.siphash(body, seed, 0).to_bytes(8) + body
 
 
 def datagram(seq: int = 0) -> bytes:
