@@ -146,10 +146,14 @@ static void rkt_run_watch(struct rkt_run *run)
 	u64 progress = session->ctl.pulse.progress;
 
 	/* Once the run has failed, the peer has no say in how long its memory is held. */
-	if (run->halted && !run->crew.dismissed)
+	if (run->halted && !run->crew.dismissed) {
 		patience = min(patience, RKT_HALTED_MS);
-	else
+		/* The workers are done, but their receives still complete. */
+		if (run->said & M(RESULT))
+			progress = run->progress;
+	} else {
 		progress += session->peer_pulse.progress;
+	}
 	if (progress != run->progress) {
 		run->progress = progress;
 		run->moved = jiffies;

@@ -3,8 +3,10 @@
 
 import random
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
+from vm.conversation import proof
 from vm.testing import SEED
 
 from . import wire
@@ -23,7 +25,7 @@ def among(cases: dict[str, Case]) -> Callable[[Case], Case]:
     return lambda case: cases.setdefault(case.__name__, case)
 
 
-PROOF = wire.proof(TOKEN, 1)
+PROOF = proof(TOKEN, 1)
 for name, (request, code) in {
     "no private data": (b"", "protocol"),
     "only the magic": (wire.MAGIC, "version protocol"),
@@ -32,10 +34,10 @@ for name, (request, code) in {
     "only version 0": (wire.request(1, PROOF, versions=(0, 0)), "version"),
     "an unknown kind": (wire.request(1, PROOF, kind=255), "protocol"),
     "no token": (wire.request(1, bytes(16)), "token"),
-    "another token": (wire.request(1, wire.proof(b"guess", 1)), "token"),
+    "another token": (wire.request(1, proof(b"guess", 1)), "token"),
     "a proof one bit off": (wire.request(1, wire.flipped(PROOF, 15)), "token"),
     "another session's proof": (wire.request(2, PROOF), "token"),
-    "session 0": (wire.request(0, wire.proof(TOKEN, 0)), "busy"),
+    "session 0": (wire.request(0, proof(TOKEN, 0)), "busy"),
     "data for no session": (wire.request(1, bytes(16), kind=2), "protocol"),
 }.items():
     REQUESTS[name] = partial(Arena.refuses, request=request, code=code)
@@ -333,3 +335,20 @@ def holding_on_to_a_failed_run(arena: Arena) -> None:
     session.expect(Type.FAULT)
     session.expect(Type.RESULT)
     assert b"stood still" in session.expect(Type.BYE)[8]
+
+
+@among(LONG_STALLS)
+def trickling_into_a_failed_run(arena: Arena) -> None:
+    """Its receives are still posted, and what lands there is no progress."""
+    session = arena.meet(timeout_ms=3600_000)
+    link = session.start("send-bw", depth=64)
+    session.expect(Type.FINISHED)
+    session.say(Type.FAULT, {1: wire.CODES["driver"]})
+    session.expect(Type.RESULT)
+    message = None
+    for _ in range(20):
+        link.send(bytes(64))
+        with suppress(AssertionError):
+            message = session.hear(1)
+            break
+    assert message and message[0] == Type.BYE, f"the run is still there: {message}"
