@@ -85,6 +85,15 @@ def all_data_is_verified_at_full_depth(lab):
         assert (row["depth"], row["ops"], row["verified_bytes"]) == (128, 300, 300 * 5000), row
 
 
+@test(on="6.12-siw")
+def a_buffer_is_not_refilled_while_tcp_holds_it(lab):
+    """siw lends TCP the pages of an unsignalled SEND. On a slow link they stay there."""
+    lab.listen()
+    lab.client.tc("netem delay 20ms")
+    row = lab.run("send-bw --verify -s 16K -t 8 -Q 4 -n 64").row
+    assert row["verified_bytes"] == 64 * 16384, row
+
+
 @test(on="6.12", soak="debug")
 def any_mix_of_options_completes_its_count(lab):
     """Depth, post list and signalling can stall each other, so try them at random."""

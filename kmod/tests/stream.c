@@ -21,6 +21,7 @@ struct rkt_stream {
 	enum ib_wr_opcode opcode;
 	u32 window;
 	bool verify;
+	bool signal_all;
 	bool measuring;
 
 	u64 posted;
@@ -67,6 +68,8 @@ struct rkt_stream_slot *rkt_stream_init(struct rkt_worker *w, enum ib_wr_opcode 
 	s->opcode = opcode;
 	s->window = window;
 	s->verify = rkt_verifying(w->params);
+	/* siw leaves an unsignalled SEND's pages with TCP, and these are refilled on completion. */
+	s->signal_all = s->verify && opcode == IB_WR_SEND && w->dev->siw;
 	s->pool = &w->pools[rkt_stream_pool(opcode)];
 	s->slots = (struct rkt_stream_slot *)&s->reqs[w->params->post_list];
 	return s->slots;
@@ -108,7 +111,7 @@ static int rkt_stream_post(struct rkt_worker *w, struct rkt_stream *s, u32 count
 			return -ECANCELED;
 		rkt_stream_prep(w, s, &s->reqs[i]);
 		wr->next = ends_chain ? NULL : &s->reqs[i + 1].wr.wr;
-		if (rkt_stream_signals(w->params, s->unsignalled++, ends_chain, last)) {
+		if (rkt_stream_signals(w->params, s->unsignalled++, ends_chain, last) || s->signal_all) {
 			wr->send_flags |= IB_SEND_SIGNALED;
 			s->unsignalled = 0;
 		}
