@@ -30,6 +30,7 @@ static void rkt_dev_read_limits(struct rkt_dev *dev)
 	dev->max_reads_out = min_t(u32, attr->max_qp_init_rd_atom, U8_MAX);
 	dev->max_reads_in = min_t(u32, attr->max_qp_rd_atom, U8_MAX);
 	dev->iwarp = rdma_protocol_iwarp(dev->ib, dev->port);
+	dev->rxe = dev->ib->ops.driver_id == RDMA_DRIVER_RXE;
 	dev->siw = dev->ib->ops.driver_id == RDMA_DRIVER_SIW;
 	dev->atomics = attr->atomic_cap != IB_ATOMIC_NONE;
 	dev->read_inv = rdma_cap_read_inv(dev->ib, dev->port);

@@ -28,6 +28,7 @@ struct rkt_dev {
 	u8 max_reads_out;
 	u8 max_reads_in;
 	bool iwarp;
+	bool rxe;
 	bool siw;
 	bool atomics;
 	bool read_inv;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a queue: making, draining and destroying it. */
+#include <linux/delay.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
@@ -11,6 +12,7 @@
 #define RKT_WQE_BYTES		256	/* a guess at a driver's share, with the CQE */
 #define RKT_CQE_BYTES		128
 #define RKT_QP_BYTES		16384
+#define RKT_LINGER_MS		20
 
 static void rkt_queue_event(struct ib_event *event, void *context)
 {
@@ -249,7 +251,7 @@ void rkt_queue_stop(struct rkt_queue *q)
  */
 void rkt_queue_abandon(struct rkt_queue *q)
 {
-	if (!q->qp || q->attr.pooled_cq || q->dev->ib->ops.driver_id != RDMA_DRIVER_RXE)
+	if (!q->qp || q->attr.pooled_cq || !q->dev->rxe)
 		return;
 	q->stopped = true;
 	rkt_conn_disconnect(q->conn);
@@ -279,12 +281,23 @@ static void rkt_queue_return_cq(struct rkt_queue *q)
 	ib_cq_pool_put(q->cq, rkt_queue_cq_size(q));
 }
 
+/*
+ * An old rxe lets a packet that the NIC has yet to give back outlive its QP, and
+ * then uses the freed QP, CQ and PD. Nothing tells when the last one is back.
+ */
+static void rkt_queue_destroy_qp(struct rkt_queue *q)
+{
+	if (q->dev->rxe && !RKT_RXE_WAITS_FOR_PACKETS)
+		msleep(RKT_LINGER_MS);
+	rkt_conn_destroy_qp(q->conn, q->qp);
+}
+
 /* Afterwards the device touches none of the buffers that were posted. */
 void rkt_queue_close(struct rkt_queue *q)
 {
 	rkt_queue_stop(q);
 	if (q->qp)
-		rkt_conn_destroy_qp(q->conn, q->qp);
+		rkt_queue_destroy_qp(q);
 	if (q->ah)
 		rdma_destroy_ah(q->ah, RDMA_DESTROY_AH_SLEEPABLE);
 	if (q->cq && q->attr.pooled_cq)

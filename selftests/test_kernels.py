@@ -61,6 +61,13 @@ def every_test_type(lab):
             assert report.row["verified_bytes"] == report.row["bytes"] > 0, report
 
 
+@test(on="5.10-rxe")
+def an_old_rxe_gets_time_to_finish_with_a_qp(lab):
+    lab.listen("--no-facts")
+    phases = {p["name"]: p["latency_ns"] for p in lab.run("connect -n 5 --no-facts").row["phases"]}
+    assert phases["destroy"]["min"] >= 20e6, phases
+
+
 @test(on=ENDS)
 def conformance_cases_that_provoke_no_error(lab):
     cases = [name for name, (_, provokes) in test_verbs.documented().items() if not provokes]

@@ -46,4 +46,14 @@ static inline int rkt_set_min_rnr_timer(struct rdma_cm_id *id, u8 timer)
 #define RKT_IWARP_IGNORES_AFONLY true
 #endif
 
+/*
+ * Does destroying an rxe QP wait for the packets that still refer to it? No header
+ * says, but it does from the release in which ids got their net_work.
+ */
+#ifdef RKT_HAVE_NET_WORK
+#define RKT_RXE_WAITS_FOR_PACKETS true
+#else
+#define RKT_RXE_WAITS_FOR_PACKETS false
+#endif
+
 #endif

@@ -53,3 +53,8 @@ void *probe = rdma_set_min_rnr_timer;
 #include <rdma/iw_cm.h>
 struct iw_cm_id probe = { .afonly = true };
 #endif
+
+#ifdef PROBE_net_work
+#include <rdma/rdma_cm.h>
+int probe = offsetof(struct rdma_cm_id, net_work);
+#endif

@@ -2,6 +2,7 @@
 """The lab proper: two QEMU guests on one cable, and the faults that can be staged there."""
 
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -30,6 +31,11 @@ NAMES = ("server", "client")
 MTU = 9000
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MIN_AGE = 5
+# siw leaks what it allocates here if no MPA request follows, as test_drivers.py shows.
+SIW_LEAK = "siw_accept_newconn"
+# An rxe packet holds its QP until the NIC is done with it, or until a qdisc such as this
+# takes it over. An emulated NIC keeps one while QEMU is off its CPU, or the link is down.
+ORPHANING_QDISC = "netem delay 1us"
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,18 @@ def prepared(name: str, cpus: int | None = None) -> Iterator[Setup]:
             yield Setup(name, saved, Path(stage))
 
 
+def unknown_leaks(report: str) -> list[str]:
+    objects = re.split(r"(?m)^(?=unreferenced object)", report)
+    return [leak for leak in objects if leak and SIW_LEAK not in leak]
+
+
 class Guests(Lab):
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.kernel, self.driver = setup.name.split("-")
         self.debug = setup.name in DEBUG_SETUPS
+        # There a packet that is kept for longer than the module waits is a use after free.
+        self.old_rxe = setup.name in ("5.10-rxe", "ofed-rxe")
         self.add_link = f"rdma link add {self.driver}0 type {self.driver} netdev eth0"
         self.delete_link = f"rdma link delete {self.driver}0"
         self.cable = dict(zip(NAMES, make_link(), strict=True))
@@ -94,6 +107,7 @@ class Guests(Lab):
 \t\taddress add {host.address}/24 dev eth0
 \t\taddress add {host.address6}/64 dev eth0
 \t\tEND
+\t\t{f"tc qdisc add dev eth0 root {ORPHANING_QDISC}" if self.old_rxe else ""}
 \t\t{self.add_link}
 \t\t{"modprobe rdma_ktest" if self.has_module else ""}""")
 
@@ -206,10 +220,10 @@ class Guests(Lab):
         time.sleep(max(0, idle_since + KMEMLEAK_MIN_AGE + 1 - time.monotonic()))
         scans = self.both(f"echo scan >{KMEMLEAK}; cat {KMEMLEAK}", timeout=60)
         for host, scan in zip(self.hosts, scans, strict=True):
-            if scan.stdout:
+            if unknown_leaks(scan.stdout):
                 # Loaded again, the module usually gets its old address, and so its symbols.
-                named = host.sh(f"modprobe rdma_ktest || :; head -n 80 {KMEMLEAK}")
-                raise AssertionError(f"{host.name} leaked memory:\n{named.stdout}")
+                named = unknown_leaks(host.sh(f"modprobe rdma_ktest || :; cat {KMEMLEAK}").stdout)
+                raise AssertionError(f"{host.name} leaked memory:\n{''.join(named[:4])}")
 
     def close(self) -> None:
         for machine in self.machines.values():
