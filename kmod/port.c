@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A port's MTU, remembered. Where a NIC's speed is unknown, ib_query_port() may
- * log a line, with no rate limit, so a peer must not be able to cause one for
- * each connection. An Ethernet port's MTU follows a network device's.
+ * A port's MTU and state, without ib_query_port() where possible. If a NIC's speed
+ * is unknown, that may log a line, with no rate limit, so a peer must not be able
+ * to cause one for each connection. An Ethernet port follows its network device.
  */
 #include <linux/netdevice.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
 
 #include "port.h"
 
@@ -55,6 +57,31 @@ int rkt_port_mtu(struct ib_device *ib, u32 port, u32 *mtu)
 	*mtu = slot->mtu;
 	mutex_unlock(&slot->lock);
 	return ret;
+}
+
+/* Why nothing can be sent from a RoCE @gid any more, or NULL. The GID table lags behind. */
+const char *rkt_port_loss(const struct ib_gid_attr *gid)
+{
+	struct rdma_dev_addr owner = { .net = &init_net };
+	struct sockaddr_storage addr;
+	struct net_device *ndev;
+	bool down;
+
+	if (!gid || !rdma_protocol_roce(gid->device, gid->port_num))
+		return NULL;
+	rcu_read_lock();
+	ndev = rdma_read_gid_attr_ndev_rcu(gid);
+	down = !IS_ERR(ndev) && !(netif_running(ndev) && netif_carrier_ok(ndev));
+	rcu_read_unlock();
+	if (down)
+		return "the link went down";
+
+	/* A link-local GID need not be one of the host's addresses. */
+	rdma_gid2ip((struct sockaddr *)&addr, &gid->gid);
+	if (IS_ERR(ndev) || (!rdma_link_local_addr((struct in6_addr *)gid->gid.raw) &&
+			     rdma_translate_ip((struct sockaddr *)&addr, &owner)))
+		return "the address in use was removed";
+	return NULL;
 }
 
 static int rkt_port_event(struct notifier_block *block, unsigned long event, void *info)

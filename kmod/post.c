@@ -40,11 +40,6 @@ const char *rkt_op_name(enum ib_wr_opcode opcode)
 	}
 }
 
-static bool rkt_op_transmits(enum ib_wr_opcode opcode)
-{
-	return opcode != IB_WR_REG_MR && opcode != IB_WR_LOCAL_INV;
-}
-
 /* Of a failed completion, only status and vendor_err mean anything. */
 static void rkt_queue_note_error(struct rkt_queue *q, const struct ib_wc *wc, const char *op,
 				 bool transmits)
@@ -132,37 +127,6 @@ static void rkt_srq_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	rkt_queue_arrive(cq->cq_context, wc);
 }
 
-static int rkt_queue_report(struct rkt_queue *q, enum ib_wc_status status)
-{
-	struct rkt_fault fault = {
-		.code = status == IB_WC_RETRY_EXC_ERR ? RKT_CODE_NO_RESPONSE : RKT_CODE_COMPLETION,
-		.wc_status = status,
-		.vendor_err = status ? READ_ONCE(q->vendor_err) : 0,
-	};
-	int event = READ_ONCE(q->fatal_event);
-	/* siw raises this event when TCP would not take its response to a READ. */
-	bool cut_off = status && status != IB_WC_WR_FLUSH_ERR ? READ_ONCE(q->cut_off) :
-		       q->dev->siw && event - 1 == IB_EVENT_QP_REQ_ERR;
-
-	if (status && status != IB_WC_WR_FLUSH_ERR && !cut_off)
-		return rkt_fail_with(q->actor, &fault, "%s failed: %s", READ_ONCE(q->failed_op),
-				     ib_wc_status_msg(status));
-	/* A refused request is the cause of the close that follows. QP_FATAL may be its effect. */
-	if (rkt_conn_broken(q->conn) && (!event || cut_off || event - 1 == IB_EVENT_QP_FATAL))
-		return rkt_conn_report(q->conn);
-
-	fault.flags = RKT_FAULT_F_WEAK;
-	if (event && !cut_off)
-		return rkt_fail_with(q->actor, &fault, "the device reported: %s",
-				     ib_event_msg(event - 1));
-	/* An iWARP QP flushes when its stream closes, before the CM says so. */
-	if (q->dev->iwarp) {
-		fault.code = RKT_CODE_PEER_GONE;
-		fault.peer = true;
-	}
-	return rkt_fail_with(q->actor, &fault, "the connection broke and its QP was flushed");
-}
-
 /**
  * rkt_queue_poll() - look for completions without waiting
  * @q: the queue
@@ -246,52 +210,10 @@ int rkt_queue_step(struct rkt_queue *q, struct rkt_wait *wait)
 	return 0;
 }
 
-/* The oldest request that needs the peer is what a silent send queue waits for. */
-static const char *rkt_queue_oldest(const struct rkt_queue *q)
-{
-	enum ib_wr_opcode opcode = IB_WR_SEND;
-	u32 i;
-
-	for (i = rkt_queue_retired(q); i != q->posted; i++) {
-		opcode = q->slots[i & q->slot_mask].opcode;
-		if (rkt_op_transmits(opcode))
-			break;
-	}
-	return rkt_op_name(opcode);
-}
-
-/* @what did not come. NULL means a completion on the send queue. */
-int rkt_queue_timed_out(struct rkt_queue *q, const char *what)
-{
-	return rkt_fail(q->actor, RKT_CODE_NO_RESPONSE, "no %s%s in %u ms",
-			what ? "" : "completion for ", what ?: rkt_queue_oldest(q),
-			q->actor->timeout_ms);
-}
-
 /* Request @ticket, or a later one, must be signalled. */
 int rkt_queue_wait(struct rkt_queue *q, u32 ticket)
 {
 	return rkt_await(q, rkt_queue_done(q, ticket), NULL);
-}
-
-static int rkt_post_failed(struct rkt_queue *q, const struct ib_send_wr *bad, int err)
-{
-	bool atomic = bad->opcode == IB_WR_ATOMIC_FETCH_AND_ADD ||
-		      bad->opcode == IB_WR_ATOMIC_CMP_AND_SWP ||
-		      (bad->opcode == IB_WR_REG_MR && (reg_wr(bad)->access & IB_ACCESS_REMOTE_ATOMIC));
-	struct rkt_fault fault = { .code = RKT_CODE_DRIVER, .err = abs(err) };
-
-	/* Drivers refuse to post on a QP that has broken: that is the news. */
-	if (q->stopped || READ_ONCE(q->status) || READ_ONCE(q->fatal_event) ||
-	    rkt_conn_broken(q->conn) || err == -ENOTCONN)
-		return rkt_queue_report(q, READ_ONCE(q->status));
-	/* mlx5 advertises atomics, but has them in user space only. */
-	if (atomic && (err == -EOPNOTSUPP || err == -EINVAL))
-		return rkt_fail(q->actor, RKT_CODE_UNSUPPORTED,
-				"%s does not support atomics on kernel QPs",
-				dev_name(&q->dev->ib->dev));
-	return rkt_fail_with(q->actor, &fault, "posting %s failed with %pe",
-			     rkt_op_name(bad->opcode), ERR_PTR(-abs(err)));
 }
 
 static void rkt_slot_fill(struct rkt_slot *slot, struct ib_send_wr *wr, bool iwarp)

@@ -123,8 +123,17 @@ struct rkt_buf *rkt_queue_take(struct rkt_queue *q, struct ib_wc *wc);
 
 int rkt_queue_poll(struct rkt_queue *q);
 int rkt_queue_step(struct rkt_queue *q, struct rkt_wait *wait);
-int rkt_queue_timed_out(struct rkt_queue *q, const char *what);
 int rkt_queue_wait(struct rkt_queue *q, u32 ticket);
+
+/* blame.c */
+int rkt_queue_report(struct rkt_queue *q, enum ib_wc_status status);
+int rkt_queue_timed_out(struct rkt_queue *q, const char *what);
+int rkt_post_failed(struct rkt_queue *q, const struct ib_send_wr *bad, int err);
+
+static inline bool rkt_op_transmits(enum ib_wr_opcode opcode)
+{
+	return opcode != IB_WR_REG_MR && opcode != IB_WR_LOCAL_INV;
+}
 
 /* Fill in an empty, unsignalled SEND to a UD queue's peer. */
 static inline void rkt_queue_prep_ud(const struct rkt_queue *q, struct ib_ud_wr *wr)

@@ -3,6 +3,7 @@
 
 import time
 
+from soak.network import prepare_for_faults, restore_network
 from vm.testing import test
 
 
@@ -37,6 +38,24 @@ def blocked_mid_run(lab):
         assert listener.next()["error"]["code"] == "no-response"
     lab.within(10, report.process, since=blocked)
     assert report["error"]["stage"] == "transfer" and report.row["ops"] > 0
+    assert_serving(lab)
+
+
+@test(on="6.12-rxe")
+def the_end_that_loses_its_link_or_address_says_so(lab):
+    """rxe itself says only that the QP was flushed."""
+    for host in lab.hosts:
+        prepare_for_faults(lab, host)
+    host, listener = lab.client, lab.listen()
+    for change, words in (
+        (f"address delete {host.address}/24 dev eth0", "address in use was removed"),
+        ("link set eth0 down", "link went down"),
+    ):
+        report = lab.start_busy("ping -s 4K -D 5m --timeout 2 --no-facts")
+        with host.defer(lambda: restore_network(lab, host)):
+            host.run(f"ip {change}")
+            assert words in report.fails("unreachable")["error"]["message"], report
+            assert listener.next()["error"]["code"] == "no-response"
     assert_serving(lab)
 
 

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """io must notice what happens to its data and its requests on the way, and say what it was."""
 
+import re
 import struct
 import zlib
 
+from test_trace import TRACING, probe, trace
 from vm import frames
 from vm.conversation import siphash
 from vm.testing import test
@@ -110,3 +112,25 @@ def a_listener_refuses_requests_outside_the_run(lab):
             assert lab.start("io --read-percent 100").fails(code)["error"]["side"] == "peer"
         assert listener.next()["error"]["code"] == code
     assert lab.run("io -n 10").row["ops"] == 10
+
+
+@test(on="6.12-rxe")
+def rxe_cannot_resend_past_a_registration(lab):
+    """The driver's fault, as the trace shows: each key is registered once, and yet one fails."""
+    queues = []
+
+    def lose_first_request(frame):
+        if frame.opcode != frames.RC_SEND_ONLY or frame.payload[5:8] in queues:
+            return [frame]
+        queues.append(frame.payload[5:8])
+        return [] if len(queues) == 2 else [frame]
+
+    lab.listen()
+    lab.relay(lab.server, lose_first_request)
+    trace(lab.client)
+    probe(lab.client, "r:reg rxe_reg_fast_mr returned=$retval:s32")
+    report = lab.start("io --read-percent 100 -t 2 -n 2 --no-facts").fails("no-response")
+    assert "rxe cannot resend" in report["error"]["message"], report
+    # The diagnosis's own runs follow.
+    story, failure, _ = lab.client.run(f"cat {TRACING}/trace").stdout.partition("returned=-22")
+    assert failure and len(re.findall("post_send.*REG_MR", story)) == story.count("returned=0") == 2, story

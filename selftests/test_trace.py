@@ -2,6 +2,7 @@
 """The tracepoints, used as Documentation/debugging.md shows."""
 
 import re
+import shlex
 
 from vm.testing import test
 
@@ -11,6 +12,14 @@ TRACING = "/sys/kernel/tracing"
 def trace(host):
     switch = f"{TRACING}/events/rdma_ktest/enable"
     host.change(f"echo >{TRACING}/trace; echo 1 >{switch}", f"echo 0 >{switch}")
+
+
+def probe(host, *kprobes):
+    switch, define = "events/kprobes/enable", f"printf '%s\\n' {shlex.join(kprobes)}"
+    host.change(
+        f"cd {TRACING}; : >trace; {define} >kprobe_events; echo 1 >{switch}",
+        f"cd {TRACING}; echo 0 >{switch}; : >kprobe_events",
+    )
 
 
 def events(host, session):

@@ -8,7 +8,7 @@ from random import Random
 from vm.agent import Process
 from vm.host import Host
 
-from .network import pin_neighbour, restore_network
+from .network import prepare_for_faults, restore_network
 from .rig import PROBE, Rig, Server
 from .wire import Wire
 from .workloads import Workload
@@ -165,13 +165,12 @@ class PowerCut(Fault):
     def heal(self) -> None:
         self.power.undo()
         self.wire.plug(self.host)
-        pin_neighbour(self.rig.lab, self.host)
+        prepare_for_faults(self.rig.lab, self.host)
 
 
 class LinkDown(Fault):
     name = "link down"
-    victim_codes = f"{SILENCE} no-device completion"
-    survivor_codes = f"{SILENCE} no-device completion"
+    victim_codes = survivor_codes = f"{SILENCE} no-device"
     silent = True
     change = "link set eth0 down"
 

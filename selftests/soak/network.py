@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bringing a guest's network back, so that the next client has no excuse."""
 
-from vm.guests import Guests
+from vm.guests import ORPHANING_QDISC, Guests
 from vm.host import Host
 
 
@@ -13,6 +13,13 @@ def neighbour(lab: Guests, host: Host, verb: str) -> str:
 def pin_neighbour(lab: Guests, host: Host) -> None:
     """ib_core does not ask again if it joins an ARP query that is about to fail."""
     host.change(f"ip {neighbour(lab, host, 'replace')}", f"ip {neighbour(lab, host, 'delete')}")
+
+
+def prepare_for_faults(lab: Guests, host: Host) -> None:
+    """Keep clear of two faults that are not the module's."""
+    pin_neighbour(lab, host)
+    if not lab.iwarp:
+        host.tc(ORPHANING_QDISC)
 
 
 def restore_network(lab: Guests, host: Host) -> None:

@@ -14,7 +14,7 @@ from vm.host import Document, Host
 from vm.testing import SEED, SOAK
 
 from .faults import Fault
-from .network import pin_neighbour
+from .network import prepare_for_faults
 from .rig import Rig, Server, brief, counts, documents, outcome
 from .wire import Wire
 from .workloads import Workload, workloads
@@ -29,7 +29,6 @@ LONGEST_STOP = 1
 POLL = 0.01
 LIST_EVERY = 0.5
 MOST_WRONG = 20
-WR_FLUSH_ERR = 5
 PROGRESS_EVERY = 50
 # How a session fails whose request arrives after its client has left.
 STRAY_CODES = ("peer-gone", "no-response")
@@ -70,7 +69,7 @@ class Rounds:
         self.lengths: dict[Workload, int] = {}  # of a sound run, in frames
         self.tally = Tally()
         for host in lab.hosts:
-            pin_neighbour(lab, host)
+            prepare_for_faults(lab, host)
 
     def shuffled_for_ever(self, items: Sequence[T]) -> Iterator[T]:
         while True:
@@ -198,9 +197,7 @@ class Rounds:
         for host, document in ends:
             context = f"{client.title}: the {host.name} said {brief(document)}"
             error = document.get("error", {})
-            # A known fault, which only a soak holds against us: see Documentation/soak.md.
-            flushed = fault.silent and error.get("wc_status") == WR_FLUSH_ERR and not SOAK
-            assert outcome(document) in fault.codes(host) or flushed, context
+            assert outcome(document) in fault.codes(host), context
             assert outcome(document) not in REFUSALS or error["stage"] == "connect", context
             if not error:
                 assert counts(document) == self.rig.sound[workload][host is lab.server], context
