@@ -4,10 +4,12 @@
 When one of these tests fails the driver has been mended, and the allowance can go.
 """
 
+import re
 import time
 
 from soak.network import pin_neighbour, restore_network
 from soak.rounds import SIW_MPA_TIMEOUT
+from test_trace import TRACING, probe
 from vm.frames import TCP
 from vm.stock import start_stock
 from vm.testing import test
@@ -46,3 +48,20 @@ def siw_holds_an_unanswered_request_against_sigkill(lab):
     lab.client.until(lambda: dropped, "the MPA request")
     rping.kill()
     assert rping.wait(None).ended - dropped[0] > SIW_MPA_TIMEOUT - 1, rping
+
+
+@test(on="", soak="6.12-siw")
+def siw_leaks_an_endpoint_that_gets_no_request(lab):
+    host = lab.server
+    lab.unload(host)
+    probe(host, "r:made siw_cep_alloc made=$retval", "p:freed kfree freed=$arg1")
+    rping = start_stock(host, "rping")
+    host.until(lambda: "LISTEN" in host.run("rdma resource show cm_id").stdout, "rping to listen")
+    # siw hangs up after five seconds.
+    lab.client.run(f"bash -c 'exec 3<>/dev/tcp/{host.address}/7174; cat <&3'")
+    rping.kill()
+    rping.wait(None)
+    lab.remove_device(host)
+    trace = host.run(f"cat {TRACING}/trace").stdout
+    freed = [f"freed={at[1]}" in trace[at.end() :] for at in re.finditer(r"made=(\w+)", trace)]
+    assert freed == [True, False], "only the listener's endpoint should be freed"
