@@ -12,12 +12,13 @@ from vm.testing import SECONDS, test
 
 SAMPLES = 30
 AT_ONCE = 3
-# KiB. KASAN's quarantine, which holds freed memory, swings by some megabytes.
-SLACK = {True: 8192, False: 2048}
+SLACK_KIB = 2048
 
 
 def kernel_kib(host):
     """All that is neither free, nor a process's, nor a cache that can be dropped."""
+    # This also empties KASAN's quarantine, which keeps some 60 MiB of what has been freed.
+    host.sh("echo 1 | tee /sys/kernel/slab/[a-zA-Z]*/shrink", timeout=60)
     lines = host.run("cat /proc/meminfo").stdout.splitlines()
     kib = {line.split(":")[0]: int(line.split()[1]) for line in lines}
     zones = host.run("cat /proc/zoneinfo").stdout.split()
@@ -61,4 +62,4 @@ def kernel_memory_stays_flat(lab):
         print(f"  # {host.name}, KiB in each tenth but the first: {' '.join(map(str, levels))}")
         grown[host.name] = max(levels) - levels[0]
     rounds.finish()
-    assert max(grown.values()) < SLACK[lab.debug], f"grew by {grown} KiB"
+    assert max(grown.values()) < SLACK_KIB, f"grew by {grown} KiB"
