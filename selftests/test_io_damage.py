@@ -133,4 +133,5 @@ def rxe_cannot_resend_past_a_registration(lab):
     assert "rxe cannot resend" in report["error"]["message"], report
     # The diagnosis's own runs follow.
     story, failure, _ = lab.client.run(f"cat {TRACING}/trace").stdout.partition("returned=-22")
-    assert failure and len(re.findall("post_send.*REG_MR", story)) == story.count("returned=0") == 2, story
+    posted = len(re.findall("post_send.*REG_MR", story))
+    assert failure and posted == story.count("returned=0") == 2, story
