@@ -146,7 +146,7 @@ class Session(Control):
         self.arena = arena
         self.id = next(arena.ids)
         answer = self.link.connect(arena.request(self.id))
-        assert answer.name == "up", wire.read_reject(answer.data)
+        assert answer.name == "up", (answer.numbers, wire.read_reject(answer.data))
         self.cookie = answer.data[8:24]
         self.runs = self.ud_port = 0
         self.queues: list[Link] = []
@@ -166,7 +166,7 @@ class Session(Control):
         link = self.arena.prepare(self.ud_port or PORT, bool(self.ud_port)).ready()
         self.queues.append(link)
         answer = link.connect(self.data_request(queue, link.qpn))
-        assert answer.name == "up", wire.read_reject(answer.data)
+        assert answer.name == "up", (answer.numbers, wire.read_reject(answer.data))
         return link
 
     def start(self, test: str, **params: int) -> Link:

@@ -32,12 +32,30 @@ static struct sockaddr_in parse_address(char **args)
 	return sin;
 }
 
+/* rdma_cm would choose a port without asking TCP, and siw then fails to connect from it. */
+static void bind_free_port(struct rdma_cm_id *id)
+{
+	for (;;) {
+		struct sockaddr_in any = { .sin_family = AF_INET };
+		struct sockaddr *at = (struct sockaddr *)&any;
+		int fd = socket(AF_INET, SOCK_STREAM, 0);
+		socklen_t len = sizeof(any);
+
+		need(fd >= 0 && !bind(fd, at, len) && !getsockname(fd, at, &len), "finding a port");
+		close(fd);
+		if (!rdma_bind_addr(id, at))
+			return;
+		need(errno == EADDRINUSE, "rdma_bind_addr");
+	}
+}
+
 void cm_prepare(struct link *link, char **args)
 {
 	enum rdma_port_space space = strcmp(args[0], "ud") ? RDMA_PS_TCP : RDMA_PS_UDP;
 	struct sockaddr_in to = parse_address(args + 1);
 
 	need(!rdma_create_id(channel, &link->id, link, space), "rdma_create_id");
+	bind_free_port(link->id);
 	need(!rdma_resolve_addr(link->id, NULL, (struct sockaddr *)&to, RESOLVE_MS),
 	     "rdma_resolve_addr");
 }
