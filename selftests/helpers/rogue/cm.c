@@ -45,7 +45,7 @@ static void bind_free_port(struct rdma_cm_id *id)
 		close(fd);
 		if (!rdma_bind_addr(id, at))
 			return;
-		need(errno == EADDRINUSE, "rdma_bind_addr");
+		need(errno == EADDRINUSE || errno == EADDRNOTAVAIL, "rdma_bind_addr");
 	}
 }
 
