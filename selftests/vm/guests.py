@@ -31,8 +31,12 @@ NAMES = ("server", "client")
 MTU = 9000
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MIN_AGE = 5
-# siw leaks what it allocates here if no MPA request follows, as test_drivers.py shows.
-SIW_LEAK = "siw_accept_newconn"
+# siw leaks what it allocates for a TCP connection if no MPA request follows, as test_drivers.py
+# shows. The compiler may inline any of the three inner functions.
+SIW_LEAK = re.compile(
+    r"kmalloc\w*\+.*\n( +siw_(cep_alloc|cm_alloc_work|accept_newconn)\+.*\n)*"
+    r" +siw_cm_work_handler\+"
+)
 # An rxe packet holds its QP until the NIC is done with it, or until a qdisc such as this
 # takes it over. An emulated NIC keeps one while QEMU is off its CPU, or the link is down.
 ORPHANING_QDISC = "netem delay 1us"
@@ -58,7 +62,7 @@ def prepared(name: str, cpus: int | None = None) -> Iterator[Setup]:
 
 def unknown_leaks(report: str) -> list[str]:
     objects = re.split(r"(?m)^(?=unreferenced object)", report)
-    return [leak for leak in objects if leak and SIW_LEAK not in leak]
+    return [leak for leak in objects if leak and not SIW_LEAK.search(leak)]
 
 
 class Guests(Lab):
@@ -214,13 +218,16 @@ class Guests(Lab):
             self.scan_for_leaks(idle_since)
         super().finish()
 
-    def scan_for_leaks(self, idle_since: float) -> None:
+    def leak_reports(self, idle_since: float) -> list[str]:
         # kmemleak reports an object once it is old enough and two scans found it unchanged.
         self.both(f"echo scan >{KMEMLEAK}", timeout=60)
         time.sleep(max(0, idle_since + KMEMLEAK_MIN_AGE + 1 - time.monotonic()))
         scans = self.both(f"echo scan >{KMEMLEAK}; cat {KMEMLEAK}", timeout=60)
-        for host, scan in zip(self.hosts, scans, strict=True):
-            if unknown_leaks(scan.stdout):
+        return [scan.stdout for scan in scans]
+
+    def scan_for_leaks(self, idle_since: float) -> None:
+        for host, report in zip(self.hosts, self.leak_reports(idle_since), strict=True):
+            if unknown_leaks(report):
                 # Loaded again, the module usually gets its old address, and so its symbols.
                 named = unknown_leaks(host.sh(f"modprobe rdma_ktest || :; cat {KMEMLEAK}").stdout)
                 raise AssertionError(f"{host.name} leaked memory:\n{''.join(named[:4])}")
