@@ -11,7 +11,6 @@ from soak.network import pin_neighbour, restore_network
 from soak.rounds import SIW_MPA_TIMEOUT
 from test_trace import TRACING, probe
 from vm.frames import TCP
-from vm.guests import unknown_leaks
 from vm.stock import start_stock
 from vm.testing import test
 
@@ -51,36 +50,18 @@ def siw_holds_an_unanswered_request_against_sigkill(lab):
     assert rping.wait(None).ended - dropped[0] > SIW_MPA_TIMEOUT - 1, rping
 
 
-def connect_and_say_nothing(lab):
+@test(on="", soak="6.12-siw")
+def siw_leaks_an_endpoint_that_gets_no_request(lab):
     host = lab.server
+    lab.unload(host)
+    probe(host, "r:made siw_cep_alloc made=$retval", "p:freed kfree freed=$arg1")
     rping = start_stock(host, "rping")
     host.until(lambda: "LISTEN" in host.run("rdma resource show cm_id").stdout, "rping to listen")
     # siw hangs up after five seconds.
     lab.client.run(f"bash -c 'exec 3<>/dev/tcp/{host.address}/7174; cat <&3'")
     rping.kill()
     rping.wait(None)
-
-
-@test(on="", soak="6.12-siw")
-def siw_leaks_an_endpoint_that_gets_no_request(lab):
-    host = lab.server
-    lab.unload(host)
-    probe(host, "r:made siw_cep_alloc made=$retval", "p:freed kfree freed=$arg1")
-    connect_and_say_nothing(lab)
     lab.remove_device(host)
     trace = host.run(f"cat {TRACING}/trace").stdout
     freed = [f"freed={at[1]}" in trace[at.end() :] for at in re.finditer(r"made=(\w+)", trace)]
     assert freed == [True, False], "only the listener's endpoint should be freed"
-
-
-@test(on="", soak="debug-siw")
-def the_leak_scan_allows_for_that_endpoint_alone(lab):
-    lab.unload(lab.server)
-    # A stale pointer on some stack can hide one leak from kmemleak.
-    for _ in range(3):
-        connect_and_say_nothing(lab)
-    lab.remove_device(lab.server)
-    report, _ = lab.leak_reports(time.monotonic())
-    assert "siw_cep_alloc+" in report
-    assert not unknown_leaks(report)
-    assert unknown_leaks(report.replace("siw_cep_alloc+", "siw_recv_mpa_rr+"))

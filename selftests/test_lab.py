@@ -10,9 +10,27 @@ from unittest import TestCase, mock
 
 from vm import remote
 from vm.cache import LabError
+from vm.guests import unknown_leaks
 from vm.testing import test
 
 raises = TestCase().assertRaisesRegex
+
+# From kmemleak, without the dumps, after rping had a TCP connection that said nothing.
+SIW_ENDPOINT = """\
+unreferenced object 0xffff8880097cf400 (size 512):
+  backtrace (crc feaee9a8):
+    kmemleak_alloc+0x24/0x30
+    __kmalloc_cache_noprof+0x294/0x350
+    siw_cep_alloc+0x49/0x440 [siw]
+    siw_cm_work_handler+0xaf8/0x2530 [siw]
+    process_one_work+0x8a7/0x19b0
+unreferenced object 0xffff8880050f9a00 (size 256):
+  backtrace (crc 63fbe218):
+    kmemleak_alloc+0x24/0x30
+    __kmalloc_cache_noprof+0x294/0x350
+    siw_cm_work_handler+0xb82/0x2530 [siw]
+    process_one_work+0x8a7/0x19b0
+"""
 
 
 def start_rping(lab):
@@ -27,6 +45,14 @@ def a_flipped_bit_is_delivered(lab):
     flip = lab.flip_bit(to=lab.client)
     client = lab.client.run(f"rping -c -a {lab.server.address} -S 2048 -C 1 -V", status=None)
     assert flip.victim and "data mismatch" in client.stderr, client
+
+
+@test(on="6.12-rxe")
+def the_leak_scan_allows_for_siws_endpoint_alone(lab):
+    assert unknown_leaks(SIW_ENDPOINT) == []
+    for allocator in ("siw_recv_mpa_rr", "rkt_cm_handler"):
+        [leak] = unknown_leaks(SIW_ENDPOINT.replace("siw_cep_alloc", allocator))
+        assert allocator in leak
 
 
 @test(on="6.12-rxe")

@@ -218,16 +218,13 @@ class Guests(Lab):
             self.scan_for_leaks(idle_since)
         super().finish()
 
-    def leak_reports(self, idle_since: float) -> list[str]:
+    def scan_for_leaks(self, idle_since: float) -> None:
         # kmemleak reports an object once it is old enough and two scans found it unchanged.
         self.both(f"echo scan >{KMEMLEAK}", timeout=60)
         time.sleep(max(0, idle_since + KMEMLEAK_MIN_AGE + 1 - time.monotonic()))
         scans = self.both(f"echo scan >{KMEMLEAK}; cat {KMEMLEAK}", timeout=60)
-        return [scan.stdout for scan in scans]
-
-    def scan_for_leaks(self, idle_since: float) -> None:
-        for host, report in zip(self.hosts, self.leak_reports(idle_since), strict=True):
-            if unknown_leaks(report):
+        for host, scan in zip(self.hosts, scans, strict=True):
+            if unknown_leaks(scan.stdout):
                 # Loaded again, the module usually gets its old address, and so its symbols.
                 named = unknown_leaks(host.sh(f"modprobe rdma_ktest || :; cat {KMEMLEAK}").stdout)
                 raise AssertionError(f"{host.name} leaked memory:\n{''.join(named[:4])}")
