@@ -88,6 +88,11 @@ class Stop(Departure):
     victim_codes = "interrupted"
     survivor_codes = "peer-gone"
 
+    def codes(self, host: Host) -> list[str]:
+        # The tools' talk over TCP is not the module's to stop, and the wire may stand still
+        # for longer than they wait for each other.
+        return super().codes(host) + ["no-response", "peer-gone"] * self.workload.bare
+
     def strike(self, victim: Process, server: Server) -> None:
         self.command = self.rig.start(self.host, "stop all")
         self.listener = server.process
