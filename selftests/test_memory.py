@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A standing listener and its clients' host do not grow, however many sessions they see."""
 
+import re
 import time
 from statistics import median
 
@@ -13,6 +14,13 @@ from vm.testing import SECONDS, test
 SAMPLES = 30
 AT_ONCE = 3
 SLACK_KIB = 2048
+DEPOT_POOL_KIB = 16
+
+
+def depot_kib(host):
+    """KASAN and kmemleak keep each call stack that they have ever seen."""
+    stats = host.run("cat /sys/kernel/debug/stackdepot/stats").stdout
+    return DEPOT_POOL_KIB * int(re.search(r"pools: (\d+)", stats)[1])
 
 
 def kernel_kib(host):
@@ -47,15 +55,17 @@ def kernel_memory_stays_flat(lab):
     rounds = Rounds(lab)
     kinds = rounds.shuffled_for_ever([Kill, Kill, Stop, Freeze, BlackHole])
     listener = rounds.rig.listen(PROBE)
-    start, samples = time.monotonic(), []
+    start, samples, depots = time.monotonic(), [], []
     for sample in range(1, SAMPLES + 1):
         crowd(rounds)
         while time.monotonic() < start + SECONDS * sample / SAMPLES:
             rounds.play(next(kinds), lab.client)
-        samples.append([kernel_kib(host) for host in lab.hosts])
+        depots.append([depot_kib(host) if lab.debug else 0 for host in lab.hosts])
+        samples.append([kernel_kib(h) - kib for h, kib in zip(lab.hosts, depots[-1], strict=True)])
     assert listener.alive
 
     tenth = SAMPLES // 10
+    print(f"  # left out: stack depots, which went from {depots[tenth]} to {depots[-1]} KiB")
     grown = {}
     for host, series in zip(lab.hosts, zip(*samples, strict=True), strict=True):
         levels = [round(median(series[at : at + tenth])) for at in range(tenth, SAMPLES, tenth)]
