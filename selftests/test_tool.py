@@ -5,6 +5,7 @@ import re
 import signal
 
 from vm.cache import TOP
+from vm.frames import TCP
 from vm.host import Report
 from vm.testing import test
 
@@ -61,6 +62,17 @@ def needs_the_module(lab):
     for prefix in NOBODY, "":
         message = cannot_run(lab.client, f"{prefix} rdmactl run server", "no-module")
         assert "modprobe rdma_ktest" in message
+
+
+@test(on="6.12-rxe")
+def notices_that_the_module_has_gone(lab):
+    """A pingpong's client holds nothing in the kernel until its server answers."""
+    frames = lab.capture(lab.client)
+    report = lab.start("--peer ibv_rc_pingpong --wait 30")
+    lab.client.until(lambda: any(frame.protocol == TCP for frame in frames), "a refusal")
+    lab.unload(lab.client)
+    lab.listen("--peer ibv_rc_pingpong")
+    assert "was unloaded" in report.fails("no-module", status=3)["error"]["message"]
 
 
 @test(on="6.12-rxe")

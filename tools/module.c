@@ -50,7 +50,11 @@ static struct json_object *refusal(const char *doing, int err, const char *why)
 {
 	struct json_object *error;
 
-	if (err == EPERM)
+	/* The module gives a reason; netlink gives none for a family that is no more. */
+	if (err == ENOENT && !why)
+		error = error_new("setup", "no-module", "cannot %s: %s", doing, RKT_GENL_NAME
+				  " was unloaded; run 'modprobe " RKT_GENL_NAME "' and try again");
+	else if (err == EPERM)
 		error = no_permission();
 	else
 		error = error_new("setup", refusal_code(err), "cannot %s: %s", doing,

@@ -127,9 +127,13 @@ class Freeze(Fault):
 
 
 class Unload(Fault):
-    """Refused, unless it comes so late that nothing is running."""
+    """Refused, unless it comes so early or so late that nothing is running."""
 
     name = "rmmod"
+
+    def codes(self, host: Host) -> list[str]:
+        unloaded = host is self.host and self.command is not None and self.command.status == 0
+        return super().codes(host) + ["no-module"] * (unloaded and self.workload.bare)
 
     def times_out(self) -> bool:
         return False
