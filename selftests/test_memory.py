@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A standing listener and its clients' host do not grow, however many sessions they see."""
 
-import re
 import time
 from statistics import median
 
@@ -14,17 +13,12 @@ from vm.testing import SECONDS, test
 SAMPLES = 30
 AT_ONCE = 3
 SLACK_KIB = 2048
-DEPOT_POOL_KIB = 16
-
-
-def depot_kib(host):
-    """KASAN and kmemleak keep each call stack that they have ever seen."""
-    stats = host.run("cat /sys/kernel/debug/stackdepot/stats").stdout
-    return DEPOT_POOL_KIB * int(re.search(r"pools: (\d+)", stats)[1])
 
 
 def kernel_kib(host):
     """All that is neither free, nor a process's, nor a cache that can be dropped."""
+    # What vfree() has freed keeps its KASAN shadow until a purge, which loading a module forces.
+    host.sh("modprobe dummy numdummies=0; rmmod dummy")
     # This also empties KASAN's quarantine, which keeps some 60 MiB of what has been freed.
     host.sh("echo 1 | tee /sys/kernel/slab/[a-zA-Z]*/shrink", timeout=60)
     lines = host.run("cat /proc/meminfo").stdout.splitlines()
@@ -55,17 +49,18 @@ def kernel_memory_stays_flat(lab):
     rounds = Rounds(lab)
     kinds = rounds.shuffled_for_ever([Kill, Kill, Stop, Freeze, BlackHole])
     listener = rounds.rig.listen(PROBE)
-    start, samples, depots = time.monotonic(), [], []
+    # ib_core keeps some things from their first use on, such as its pool of CQs.
+    for workload in workloads(lab.iwarp):
+        rounds.length(workload)
+    start, samples = time.monotonic(), []
     for sample in range(1, SAMPLES + 1):
         crowd(rounds)
         while time.monotonic() < start + SECONDS * sample / SAMPLES:
             rounds.play(next(kinds), lab.client)
-        depots.append([depot_kib(host) if lab.debug else 0 for host in lab.hosts])
-        samples.append([kernel_kib(h) - kib for h, kib in zip(lab.hosts, depots[-1], strict=True)])
+        samples.append([kernel_kib(host) for host in lab.hosts])
     assert listener.alive
 
     tenth = SAMPLES // 10
-    print(f"  # left out: stack depots, which went from {depots[tenth]} to {depots[-1]} KiB")
     grown = {}
     for host, series in zip(lab.hosts, zip(*samples, strict=True), strict=True):
         levels = [round(median(series[at : at + tenth])) for at in range(tenth, SAMPLES, tenth)]
