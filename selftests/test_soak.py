@@ -2,11 +2,13 @@
 """Faults at seeded moments of every workload, at either end. soak/faults.py has the rules."""
 
 import itertools
+import signal
 import time
 
 from soak.faults import WEIGHTS, PowerCut
-from soak.rig import PROBE, Rig
+from soak.rig import PROBE, Rig, outcome
 from soak.rounds import Rounds
+from soak.workloads import workloads
 from vm.testing import SECONDS, SEED, SOAK, test
 
 
@@ -27,6 +29,21 @@ def random_faults(lab):
     for kind, host in faults:
         rounds.play(kind, host)
     rounds.finish()
+
+
+@test(on="6.12-rxe", soak="debug-rxe")
+def a_thawed_listener_gives_up_on_a_pingpong_that_has_left(lab):
+    """Its session begins late, so random_faults may not wait for it."""
+    rig = Rig(lab)
+    pingpongs = [workload for workload in workloads(lab.iwarp) if workload.bare]
+    assert pingpongs
+    for workload in pingpongs:
+        server = rig.listen(workload, "--timeout 1")
+        server.process.signal(signal.SIGSTOP)
+        rig.connect(workload, "--timeout 1").wait(None)
+        server.process.signal(signal.SIGCONT)
+        server.process.wait(None)
+        assert [outcome(session) for session in server.take()] == ["no-response"], server.process
 
 
 @test(on="", soak="debug 6.12")

@@ -127,8 +127,10 @@ class Rounds:
             fault.heal()
         self.rig.strays += server.take()
         if workload.stock:
+            # A session that began only after the last look is cut short here, not by the fault.
             server.stop()
-            sessions, self.rig.strays = self.rig.strays + server.take(), []
+            late = [session for session in server.take() if outcome(session) != "interrupted"]
+            sessions, self.rig.strays = self.rig.strays + late, []
         self.rig.serve_next(workload)
         if not workload.stock:
             sessions, self.rig.strays = self.rig.strays, []
