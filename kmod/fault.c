@@ -79,7 +79,7 @@ int rkt_fail_with(struct rkt_actor *actor, struct rkt_fault *fault, const char *
 int rkt_fail_call(struct rkt_actor *actor, int err, const char *call)
 {
 	struct rkt_fault fault = {
-		.code = err == -ENOMEM ? RKT_CODE_NO_MEMORY : RKT_CODE_DRIVER,
+		.code = rkt_out_of_memory(err) ? RKT_CODE_NO_MEMORY : RKT_CODE_DRIVER,
 		.err = abs(err),
 	};
 

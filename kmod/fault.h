@@ -62,6 +62,12 @@ void rkt_actor_init(struct rkt_actor *actor, struct rkt_scope *scope, u32 timeou
 void rkt_actor_poke(struct rkt_actor *actor);
 void rkt_actor_sleep(struct rkt_actor *actor, unsigned long until);
 
+/* siw passes on the error of sock_create(), which calls a failed allocation ENFILE. */
+static inline bool rkt_out_of_memory(int err)
+{
+	return err == -ENOMEM || err == -ENFILE;
+}
+
 static inline bool rkt_stopped(const struct rkt_actor *actor)
 {
 	return rkt_scope_failed(actor->scope);

@@ -353,9 +353,10 @@ static int rkt_caps(struct sk_buff *skb, struct genl_info *info)
 
 static int rkt_listen_failed(struct genl_info *info, int err)
 {
-	switch (err) {
-	case -ENOMEM:
+	if (rkt_out_of_memory(err))
 		return rkt_no_memory(info);
+
+	switch (err) {
 	case -EADDRINUSE:
 		return rkt_refuse(info, err, NULL, "the port is in use");
 	case -EADDRNOTAVAIL:
