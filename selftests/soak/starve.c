@@ -7,8 +7,9 @@
  * driver make on its behalf count too. Counting calls instead would not do, as
  * they are spread over threads that come and go.
  *
- * Writing to the parameter "site" arms the module. The next allocation from a
- * site that is new then fails, and reading "site" describes it.
+ * Writing 1 to the parameter "site" arms the module, and 0 disarms it. While it is
+ * armed, the next allocation from a site that is new fails. Reading "site"
+ * describes that one, until the module is armed again.
  */
 #include <linux/gfp.h>
 #include <linux/jhash.h>
@@ -79,6 +80,23 @@ static bool was_seen(u32 hash)
 	return false;
 }
 
+/*
+ * A failure in siw_qp_modify() can free a READ queue twice. One in siw_connect()
+ * can hang up so early that the peer's siw frees its listener.
+ */
+static bool breaks_siw(const struct site *site)
+{
+	unsigned int i;
+	char name[32];
+
+	for (i = 0; i < site->depth; i++) {
+		snprintf(name, sizeof(name), "%ps", (void *)site->frames[i]);
+		if (!strcmp(name, "siw_qp_modify [siw]") || !strcmp(name, "siw_connect [siw]"))
+			return true;
+	}
+	return false;
+}
+
 static bool should_starve(const struct site *site)
 {
 	if (current == victim && site->hash == latest.hash && tries < MAX_TRIES) {
@@ -90,7 +108,7 @@ static bool should_starve(const struct site *site)
 	if (!armed || nr_seen == MAX_SITES || was_seen(site->hash))
 		return false;
 	seen[nr_seen++] = site->hash;
-	if (nr_seen % stride)
+	if (nr_seen % stride || breaks_siw(site))
 		return false;
 	latest = *site;
 	victim = current;
@@ -149,7 +167,8 @@ static int site_set(const char *value, const struct kernel_param *param)
 	raw_spin_lock_irq(&lock);
 	armed = on;
 	victim = NULL;
-	latest.depth = 0;
+	if (on)
+		latest.depth = 0;
 	raw_spin_unlock_irq(&lock);
 	return 0;
 }

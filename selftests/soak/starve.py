@@ -42,11 +42,11 @@ class Starver:
         )
         # One shell, since starting a program for each write would take far longer.
         self.shell = host.start_sh(
-            f'while read on; do read site <{SITE}; echo $on >{SITE}; echo "$site"; done'
+            f'while read on; do echo $on >{SITE}; read site <{SITE}; echo "$site"; done'
         )
 
     def switch(self, on: bool) -> list[str]:
-        """Returns the functions, innermost first, that led to a failure since the last call."""
+        """Returns the functions, innermost first, that led to a failure since it was armed."""
         self.shell.output.clear()
         self.shell.write(f"{on:d}\n".encode())
         self.shell.until(lambda: self.shell.output.endswith(b"\n"), "the site")
