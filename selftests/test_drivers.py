@@ -65,3 +65,27 @@ def siw_leaks_an_endpoint_that_gets_no_request(lab):
     trace = host.run(f"cat {TRACING}/trace").stdout
     freed = [f"freed={at[1]}" in trace[at.end() :] for at in re.finditer(r"made=(\w+)", trace)]
     assert freed == [True, False], "only the listener's endpoint should be freed"
+
+
+@test(on="", soak="6.12-siw")
+def siw_stops_listening_when_a_peer_leaves_before_it_is_accepted(lab):
+    host = lab.server
+    lab.unload(host)
+
+    def tcp_listens():
+        return ":7174" in host.run("ss -ltn").stdout
+
+    def only_syn_and_fin(frame):
+        """The FIN then ends the handshake too, which leaves siw no time to accept."""
+        return [frame] if frame.protocol != TCP or frame.data[frame.transport + 13] & 3 else []
+
+    start_stock(host, "rping")
+    host.until(tcp_listens, "rping to listen")
+    lab.relay(host, only_syn_and_fin)
+    lab.client.run(f"bash -c 'exec 3<>/dev/tcp/{host.address}/7174'")
+    try:
+        host.until(lambda: not tcp_listens(), "siw to close its listening socket")
+        assert "LISTEN" in host.run("rdma resource show cm_id").stdout
+    finally:
+        # siw has freed the endpoint too, so ending rping could panic the kernel.
+        lab.power_off(host)
