@@ -16,6 +16,7 @@
 #include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/stacktrace.h>
+#include <linux/string.h>
 
 #define MAX_SITES	4096
 #define MAX_FRAMES	48
@@ -80,10 +81,13 @@ static bool was_seen(u32 hash)
 	return false;
 }
 
-/*
- * A failure in siw_qp_modify() can free a READ queue twice. One in siw_connect()
- * can hang up so early that the peer's siw frees its listener.
- */
+/* What siw does wrong if an allocation fails under each of these. */
+static const char * const spared[] = {
+	"siw_qp_modify [siw]",	/* frees a READ queue twice */
+	"siw_connect [siw]",	/* hangs up so early that the peer's siw frees its listener */
+	"siw_mr_add_mem [siw]",	/* leaks the MR's page list */
+};
+
 static bool breaks_siw(const struct site *site)
 {
 	unsigned int i;
@@ -91,7 +95,7 @@ static bool breaks_siw(const struct site *site)
 
 	for (i = 0; i < site->depth; i++) {
 		snprintf(name, sizeof(name), "%ps", (void *)site->frames[i]);
-		if (!strcmp(name, "siw_qp_modify [siw]") || !strcmp(name, "siw_connect [siw]"))
+		if (match_string(spared, ARRAY_SIZE(spared), name) >= 0)
 			return true;
 	}
 	return false;
