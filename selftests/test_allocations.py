@@ -51,12 +51,15 @@ def step_through(rig, starvers, workload, run):
         for starver in starvers:
             starver.switch(True)
         server, said = run(rig, workload)
-        found = [site for starver in starvers if (site := starver.switch(False))]
-        for one in said:
-            assert outcome(one) in CODES.split(), f"{workload.arguments}, {found}: {brief(one)}"
-        # A listener ends if it cannot fetch its records.
-        if any("rkt_results" in function for site in found for function in site):
+        at_server, at_client = (starver.switch(False) for starver in starvers)
+        found = [site for site in (at_server, at_client) if site]
+        codes = CODES.split()
+        # A listener ends if it cannot fetch its records, perhaps before the client comes.
+        if any("rkt_results" in function for function in at_server):
+            codes.append("no-listener")
             server.stop()
+        for one in said:
+            assert outcome(one) in codes, f"{workload.arguments}, {found}: {brief(one)}"
         drop_complaints(rig.lab)
         rig.forget()
         if not found:
